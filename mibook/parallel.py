@@ -1,0 +1,77 @@
+"""Tasks on a pool of threads, with a progress bar and a prompt Ctrl-C.
+
+Serial kernels on plain threads stand in for numba's threading layers, which abort under
+concurrent calls and after a fork.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import cache
+from numbers import Integral
+from typing import TypeVar
+
+import joblib
+from tqdm import tqdm
+
+Task = TypeVar("Task")
+
+QUIET_SECONDS = 2.0
+_cores = cache(joblib.cpu_count)
+_thread = threading.local()
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Threads to use. None means every core, or one inside another task; -2 is all but one."""
+    if n_jobs is None:
+        return 1 if getattr(_thread, "is_worker", False) else _cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+
+def run_tasks(
+    work: Callable[[Task], object], tasks: Sequence[Task], *, n_jobs: int | None, title: str
+) -> None:
+    """Call `work` on every task. A bar named `title` appears once the call proves long.
+
+    An error or Ctrl-C returns at once; the threads end after the task in hand.
+    """
+    n_threads = min(count_threads(n_jobs), len(tasks))
+    if n_threads <= 1 and getattr(_thread, "is_worker", False):
+        for task in tasks:
+            if _thread.stopped.is_set():
+                raise KeyboardInterrupt
+            work(task)
+        return
+
+    waiting = list(reversed(tasks))
+    finished: list[Task] = []
+    stopped = threading.Event()
+
+    def drain() -> None:
+        _thread.is_worker, _thread.stopped = True, stopped
+        while not stopped.is_set():
+            try:
+                task = waiting.pop()
+            except IndexError:
+                return
+            work(task)
+            finished.append(task)
+
+    pool = ThreadPoolExecutor(max(1, n_threads), thread_name_prefix="mibook")
+    bar = None
+    try:
+        running = {pool.submit(drain) for _ in range(n_threads)}
+        while running:
+            done, running = wait(running, 0.2 if bar else QUIET_SECONDS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+            if running:
+                bar = bar or tqdm(total=len(tasks), initial=len(finished), desc=title, leave=False)
+                bar.update(len(finished) - bar.n)
+    finally:
+        stopped.set()
+        pool.shutdown(wait=False)
+        if bar:
+            bar.close()

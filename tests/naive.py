@@ -1,0 +1,5 @@
+"""Slow twins of the fast routines, written straight from the definitions."""
+
+import numpy as np
+
+# Distances
