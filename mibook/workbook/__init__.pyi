@@ -1,0 +1,4 @@
+from .config import Config as Config
+from .config import read_config as read_config
+from .output import Output as Output
+from .runner import run as run

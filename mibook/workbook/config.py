@@ -1,0 +1,117 @@
+"""A configuration: one YAML file that names a notebook and sets its parameters."""
+
+import ast
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+FORMAT = 1
+KEYS = ("format", "notebook", "parameters")
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the notebooks inside the package; a checkout has them beside it.
+NOTEBOOKS = (_PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent) / "notebooks"
+
+
+@dataclass(frozen=True)
+class Config:
+    """One run of one notebook."""
+
+    name: str
+    notebook: Path
+    parameters: dict[str, Any]
+    """Every parameter, with the notebook's defaults filled in."""
+    folder: Path
+    """Where the notebook runs, and so where relative paths start."""
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, key in enumerate(keys):
+            if key in keys[:index]:
+                raise ValueError(f"The key {key!r} is given twice.")
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: str | Path) -> Config:
+    """Read a configuration, and check it against its notebook's parameters."""
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+        if not isinstance(content, dict):
+            raise ValueError(f"Expected the keys {', '.join(KEYS)}.")
+        if isinstance(content.get("format"), int) and content["format"] > FORMAT:
+            raise ValueError(f"Format {content['format']} needs a later release of mibook.")
+        _check_keys("key", content, KEYS)
+        if content.get("format") != FORMAT:
+            raise ValueError(f"Expected the line 'format: {FORMAT}'.")
+        folder = path.resolve().parent
+        notebook = find_notebook(content.get("notebook"), folder)
+        return Config(path.stem, notebook, resolve(notebook, content.get("parameters")), folder)
+    except (ValueError, yaml.YAMLError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def find_notebook(name: object, folder: Path) -> Path:
+    """The notebook of that name in `folder`, else in its parent, else among mibook's own."""
+    if not isinstance(name, str):
+        raise ValueError("Expected a line such as 'notebook: distances'.")
+    places = (folder, folder.parent, NOTEBOOKS)
+    for place in places:
+        if (path := place / f"{name.removesuffix('.ipynb')}.ipynb").is_file():
+            return path
+    known = sorted({path.stem for place in places for path in place.glob("*.ipynb")})
+    raise ValueError(f"Unknown notebook {name!r}. Accepted: {', '.join(known)}.")
+
+
+def read_defaults(notebook: Path) -> dict[str, Any]:
+    """The values in the notebook's cell tagged `parameters`."""
+    defaults = {}
+    for cell in json.loads(notebook.read_bytes())["cells"]:
+        if "parameters" in cell["metadata"].get("tags", ()):
+            try:
+                for line in ast.parse("".join(cell["source"])).body:
+                    match line:
+                        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                            defaults[name] = ast.literal_eval(value)
+                        case _:
+                            raise ValueError
+            except (SyntaxError, ValueError):
+                raise ValueError(
+                    f"The parameters cell of {notebook.name} may hold only 'name = literal' lines."
+                ) from None
+    return defaults
+
+
+def resolve(notebook: Path, given: object) -> dict[str, Any]:
+    """The notebook's parameters, with `given` values in place of its defaults."""
+    given = {} if given is None else given
+    if not isinstance(given, dict):
+        raise ValueError("'parameters' must hold indented 'name: value' lines.")
+    defaults = read_defaults(notebook)
+    _check_keys("parameter", given, defaults)
+    for name, value in given.items():
+        # A text where a list belongs would be read letter by letter, and "no" in quotes as true.
+        kind = type(defaults[name])
+        if kind in (list, dict, bool) and value is not None and not isinstance(value, kind):
+            raise ValueError(
+                f"{name} must be a {kind.__name__}, such as {defaults[name]!r}, not {value!r}."
+            )
+    return defaults | given
+
+
+def _check_keys(what: str, keys: Iterable[object], accepted: Collection[str]) -> None:
+    for key in keys:
+        if key not in accepted:
+            close = get_close_matches(str(key), list(accepted), n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise ValueError(f"Unknown {what} {key!r}.{hint} Accepted: {', '.join(accepted)}.")

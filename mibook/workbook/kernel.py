@@ -1,0 +1,58 @@
+"""Execute a notebook with papermill, in a kernel of this very Python."""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from .config import Config
+from .store import FOLDER_VARIABLE
+
+
+def execute(config: Config, draft: Path) -> nbformat.NotebookNode:
+    """Run the notebook, which saves its results in `draft`. Return it with its outputs."""
+    with TemporaryDirectory(prefix="mibook-") as private:
+        variables = {
+            FOLDER_VARIABLE: str(draft.resolve()),
+            "IPYTHONDIR": private,  # No user's start-up files, and no history to share.
+            "PYTHONHASHSEED": "0",
+        }
+
+        class Manager(AsyncKernelManager):
+            def __init__(self, **options: Any) -> None:
+                # With no folders to search, "python3" cannot mean another environment's kernel.
+                super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+                if os.name == "posix":  # Parallel kernels would race for TCP ports.
+                    self.transport, self.ip = "ipc", f"{private}/k"
+
+            async def start_kernel(self, **options: Any) -> None:
+                await super().start_kernel(**options, env=os.environ | variables, cwd=config.folder)
+
+        watched = sys.stderr.isatty()
+        try:
+            return papermill.execute_notebook(
+                nbformat.read(config.notebook, as_version=4),
+                None,
+                parameters=config.parameters,
+                kernel_name="python3",
+                language="python",
+                kernel_manager_class=Manager,
+                shutdown_kernel="immediate",
+                start_timeout=300,
+                progress_bar=watched and {"desc": config.name, "leave": False},
+                stderr_file=sys.stderr if watched else None,
+            )
+        except papermill.PapermillExecutionError as error:
+            raise ValueError(
+                f"{config.name}: {error.evalue} "
+                f"({error.ename} in {config.notebook.name}, In [{error.exec_count}])"
+            ) from None
+        except DeadKernelError:
+            raise ValueError(f"{config.name}: the kernel died, perhaps out of memory.") from None

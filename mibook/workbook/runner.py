@@ -1,0 +1,57 @@
+"""From a configuration to its folder of results."""
+
+import hashlib
+from collections.abc import Iterator
+from importlib.metadata import distributions
+from os.path import exists, expanduser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from .config import Config
+from .gallery import PAGE, run_page
+from .store import MANIFEST, Results, check_free, publish
+
+
+def run(config: Config, folder: Path) -> Results:
+    """Execute the notebook, and only if it succeeds, put its results in `folder`."""
+    from .kernel import execute  # Slow to import, and not needed when all is up to date.
+
+    check_free(folder, [MANIFEST, PAGE])
+    with TemporaryDirectory(prefix="mibook-") as temporary:
+        draft = Path(temporary)
+        execute(config, draft)
+        results = Results.read(draft) or Results(config.name)
+        (draft / PAGE).write_bytes(run_page(results).encode())
+        publish(draft, folder)
+    return results
+
+
+def fingerprint_inputs(config: Config) -> str:
+    """Stands for all that decides a run: parameters, notebook, data, mibook and its libraries."""
+    code = [config.notebook, *sorted(Path(__file__).parents[1].rglob("*.py"))]
+    libraries = sorted({f"{each.name} {each.version}" for each in distributions()})
+    # Data can be huge, so size and time stand for its contents.
+    data = [
+        (str(path), path.stat().st_size, path.stat().st_mtime_ns)
+        for path in _named_files(config.parameters, config.folder)
+    ]
+    return _digest(config.parameters, libraries, data, [path.read_bytes() for path in code])
+
+
+def fingerprint_outputs(folder: Path) -> str:
+    """Stands for the files that mibook wrote in `folder`, as they are now."""
+    results = Results.read(folder)
+    paths = [folder / name for name in (MANIFEST, *results.files)] if results else []
+    return _digest([path.is_file() and path.read_bytes() for path in paths])
+
+
+def _named_files(value: object, folder: Path) -> Iterator[Path]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _named_files(each, folder)
+    elif isinstance(value, str) and value and exists(path := folder / expanduser(value)):
+        yield from filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path])
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

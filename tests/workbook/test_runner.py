@@ -1,0 +1,231 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import nbformat
+import pandas as pd
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from mibook.plots import new_figure
+from mibook.workbook import Output, read_config, runner
+from mibook.workbook.cli import main
+from mibook.workbook.store import FOLDER_VARIABLE, Results, publish
+from mibook.workbook.text import to_csv
+
+DRAW = """
+import pandas as pd
+from mibook.plots import plot_intervals
+from mibook.workbook import Output
+out = Output(text)
+table = pd.DataFrame({"method": [text], "mean": size, "low": 0, "high": 9})
+out.figure("scores", plot_intervals(table), table, text)
+out.verdict(text)
+"""
+HEAD = "format: 1\nnotebook: study\n"
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def study(tmp_path):
+    def write(config=HEAD, code=DRAW, name="one"):
+        parameters = "size = 1  # A comment\ntext = 'a'\nnames = [\n'x',\n]"
+        cells = [new_code_cell(parameters, metadata={"tags": ["parameters"]}), new_code_cell(code)]
+        nbformat.write(new_notebook(cells=cells), tmp_path / "study.ipynb")
+        (tmp_path / f"{name}.yaml").write_text(config, encoding="utf-8")
+        return f"{name}.yaml"
+
+    return write
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Stands in for the kernel, and lists the runs that it was asked for."""
+    names = []
+
+    def execute(config, draft):
+        names.append(config.name)
+        monkeypatch.setenv(FOLDER_VARIABLE, str(draft))
+        out = Output(config.name)
+        for name in config.parameters["names"]:
+            out.table(name, pd.DataFrame({"value": [config.parameters["size"]]}), "A table.")
+        out.verdict(f"Verdict of {config.name}.")
+
+    monkeypatch.setattr("mibook.workbook.kernel.execute", execute)
+    return names
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_two_runs_give_the_same_bytes_and_text_stays_text(study, tmp_path):
+    text = '=<script>$\\x$ "é" [a](b)'
+    config = study(HEAD + f"parameters: {json.dumps({'size': 2.5, 'text': text})}")
+    assert main(["run", config]) == main(["run", config, "--out", "{again}"]) == 0
+    files = contents(tmp_path / "figures/one")
+    assert files == contents(tmp_path / "{again}/one")
+    assert set(files) == {"README.md", "results.json", "scores.csv", "scores.pdf", "scores.png"}
+    assert pd.read_csv("figures/one/scores.csv").iloc[0].tolist() == [f"'{text}", 2.5, 0, 9]
+    assert b"<script" not in files["README.md"]
+    assert b"[a](b)" not in files["README.md"]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (HEAD + "parameters: {sise: 2}", "Unknown parameter 'sise'. Did you mean 'size'"),
+        (HEAD + "paramters: {size: 2}", "Unknown key 'paramters'"),
+        (HEAD + "parameters: {size: 2, size: 3}", "'size' is given twice"),
+        (HEAD + "parameters: {names: x}", "names must be a list"),
+        (HEAD + "parameters: [size]", "must hold"),
+        (HEAD + "parameters: {", "line 3"),
+        (HEAD + "parameters: !!python/name:os.getcwd", "constructor"),
+        ("format: 1\nnotebook: stud", "Unknown notebook 'stud'.* study"),
+        ("format: 2\nnew: 1", "later release"),
+        ("notebook: study", "format: 1"),
+        ("format: 1", "notebook: distances"),
+        ("", "Expected the keys"),
+    ],
+)
+def test_mistakes_in_a_configuration_are_named(study, config, message):
+    with pytest.raises(ValueError, match=f"(?s)one.yaml: .*{message}"):
+        read_config(study(config))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_configuration_saved_on_windows(study, tmp_path, encoding):
+    path = tmp_path / study()
+    path.write_text(HEAD + "parameters:\n  text: é\n", encoding=encoding, newline="\r\n")
+    assert read_config(path).parameters == {"size": 1, "text": "é", "names": ["x"]}
+
+
+@pytest.mark.parametrize("ending", ["error", "signal"])
+def test_a_run_that_does_not_finish_leaves_the_last_results(study, calls, tmp_path, ending):
+    main(["run", study()])
+    before = contents(tmp_path / "figures/one")
+    code = "import os, time\nopen(os.environ['MIBOOK_OUTPUT'] + '/x.csv', 'w')\nopen('up', 'w')\n"
+    code += "raise ValueError('No such bag.')" if ending == "error" else "time.sleep(100)"
+    script = "import sys; from mibook.workbook.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", script, "run", study(code=code)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        if ending == "signal":
+            while not os.path.exists("up") and process.poll() is None:
+                time.sleep(0.05)
+            process.send_signal(signal.SIGTERM)
+        errors = process.communicate(timeout=60)[1]
+    assert process.returncode == (1 if ending == "error" else 130)
+    assert ("No such bag." if ending == "error" else "interrupted") in errors
+    assert "Traceback" not in errors
+    assert contents(tmp_path / "figures/one") == before
+
+
+@pytest.mark.parametrize("name", ["x.csv", "README.md", "results.json"])
+def test_a_file_of_the_user_is_never_replaced(study, calls, tmp_path, capsys, name):
+    (folder := tmp_path / "figures/one").mkdir(parents=True)
+    (folder / name).write_text("{}")
+    assert main(["run", study()]) == 1
+    assert f"{name} was not written by mibook" in capsys.readouterr().err
+    assert contents(folder) == {name: b"{}"}
+
+
+def test_a_new_run_removes_only_its_own_old_files(study, calls, tmp_path):
+    main(["run", study()])
+    (tmp_path / "figures/one/notes.txt").write_text("mine")
+    main(["run", study(HEAD + "parameters: {names: [z]}")])
+    assert set(os.listdir("figures/one")) == {"README.md", "results.json", "z.csv", "notes.txt"}
+
+
+def test_a_manifest_cannot_claim_files_outside_its_folder(tmp_path):
+    for name in ("draft", "out"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "mine").write_text("mine")
+    Results("", files=["../mine"]).write(tmp_path / "out")
+    publish(tmp_path / "draft", tmp_path / "out")
+    assert (tmp_path / "mine").exists()
+
+
+def test_only_what_changed_runs_again(study, calls, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "__file__", str(tmp_path / "package/workbook/runner.py"))
+    (tmp_path / "package").mkdir()
+    (tmp_path / "data.csv").write_text("1")
+    config = HEAD + "parameters: {text: data.csv}"
+    study(config)
+
+    def runs():
+        calls.clear()
+        assert main(["run", "one.yaml", "--stamps", "stamps"]) == 0
+        return len(calls)
+
+    assert (runs(), runs()) == (1, 0)
+    (tmp_path / "one.yaml").write_text(config + "  # Only a comment")
+    assert runs() == 0
+    for change in (
+        lambda: (tmp_path / "data.csv").write_text("12"),
+        lambda: (tmp_path / "package/new.py").write_text("x = 1"),
+        lambda: (tmp_path / "figures/one/x.csv").unlink(),
+        lambda: (tmp_path / "figures/one/x.csv").write_text("edited"),
+        lambda: (tmp_path / "one.yaml").write_text(HEAD),
+        lambda: study(code="pass"),
+    ):
+        change()
+        assert (runs(), runs()) == (1, 0)
+
+
+def test_gallery_follows_the_configurations(study, calls, tmp_path):
+    main(["run", study(), study(name="two"), "--stamps", "stamps"])
+    main(["run", study(name="by-hand")])
+    assert main(["gallery", "one.yaml", "--stamps", "stamps"]) == 0
+    page = tmp_path / "figures/README.md"
+    assert "Verdict of one." in page.read_text()
+    assert "two" not in page.read_text()
+    assert set(os.listdir("figures")) == {"README.md", "one", "by-hand"}
+    page.write_text("mine")
+    assert main(["gallery", "one.yaml"]) == 1
+    assert page.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("saved", "rebuilt", "status"),
+    [
+        ("size: 0.5", "size: 0.50001", 0),
+        ("size: 0.5", "size: 0.51", 1),
+        ("size: 0.5", "size: .nan", 1),
+        ("size: 10000", "size: 10001", 1),
+        ("size: smd", "size: hmd", 1),
+        ("names: [x]", "names: [x, z]", 1),
+    ],
+)
+def test_verify(study, calls, saved, rebuilt, status):
+    main(["run", study(HEAD + f"parameters: {{{saved}}}")])
+    main(["run", study(HEAD + f"parameters: {{{rebuilt}}}"), "--out", "new"])
+    assert main(["verify", "one.yaml", "--rebuilt", "new"]) == status
+
+
+def test_an_interactive_notebook_writes_nothing(tmp_path):
+    out = Output("Title")
+    for _ in range(2):  # People run a cell again.
+        out.figure("empty", new_figure()[0], pd.DataFrame({"a": [1]}), "A caption.")
+    assert not out.headless
+    assert not os.listdir(tmp_path)
+
+
+def test_csv_escapes_formulas_everywhere_and_leaves_numbers():
+    table = pd.DataFrame(
+        {"=a": pd.Categorical(["@x", "-1"]), "b": [-1 / 3, 2.0], "c": ["+A1", "007"]},
+        index=["-x", "y"],
+    )
+    assert to_csv(table, digits=3) == b"index,'=a,b,c\n'-x,'@x,-0.333,'+A1\ny,-1,2,007\n"
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, mibook.workbook.cli as c; c._parser(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "pandas", "matplotlib", "papermill", "yaml"} & set(loaded)
