@@ -1,0 +1,55 @@
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+
+from mibook.plots import colour, new_figure, plot_curves, plot_intervals
+from mibook.plots.style import colours, render
+
+TABLE = pd.DataFrame(
+    {
+        "method": ["smd", "smd", r"_$\bad$", r"_$\bad$"],
+        "k": [10, 1, 1, 10],
+        "mean": [0.8, 0.7, 0.5, 0.6],
+    }
+).assign(low=lambda table: table["mean"] - 0.1, high=lambda table: table["mean"] + 0.2)
+
+
+def test_intervals_stand_on_their_own_lines():
+    (ax,) = plot_intervals(TABLE[TABLE.k == 1]).axes
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["smd", r"_$\bad$"]
+    bars, points = ax.collections
+    np.testing.assert_allclose(bars.get_segments(), [[[0.6, 0], [0.9, 0]], [[0.4, 1], [0.7, 1]]])
+    np.testing.assert_allclose(points.get_offsets(), [[0.7, 0], [0.5, 1]])
+    assert mpl.colors.same_color(points.get_facecolor()[0], colour("smd"))
+
+
+def test_curves_are_sorted_coloured_and_named():
+    figure = plot_curves(TABLE, x="k", series="method", references={"majority": 0.5}, log_x=True)
+    line = figure.axes[0].lines[0]
+    assert line.get_xydata().tolist() == [[1, 0.7], [10, 0.8]]
+    assert line.get_color() == colour("smd")
+    assert [text.get_text() for text in figure.legends[0].texts] == ["smd", r"_$\bad$", "majority"]
+    render(figure, "png")
+    assert {"1", "2", "10"} <= {label.get_text() for label in figure.axes[0].get_xticklabels()}
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
+def test_bytes_do_not_depend_on_the_run_or_the_users_settings(kind):
+    first = render(plot_intervals(TABLE, series="k", panel="k"), kind)
+    with mpl.rc_context({"font.size": 30, "savefig.dpi": 20, "text.usetex": True}):
+        assert render(plot_intervals(TABLE, series="k", panel="k"), kind) == first
+        assert mpl.rcParams["font.size"] == 30
+
+
+def test_text_added_later_is_not_mathtext(tmp_path):
+    figure, (ax,) = new_figure()
+    title = ax.set_title(r"$\bad$")
+    figure.savefig(tmp_path / "figure.png")
+    assert not title.get_parse_math()
+
+
+def test_names_drawn_together_get_different_colours():
+    chosen = colours([*"abcdefg", "smd"])
+    assert len(set(chosen.values())) == 8
+    assert chosen["smd"] == colour("smd")

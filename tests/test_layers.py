@@ -1,0 +1,60 @@
+"""Each layer of the package imports only from those before it, and from declared libraries."""
+
+import ast
+import re
+import tomllib
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BASE = ("options", "jit", "parallel", "memo")
+LAYERS = (
+    *("bags", "data", "distances", "weighting", "features", "classifiers", "evaluation"),
+    *("plots", "explorers", "workbook", "__main__"),
+)
+RANK = dict.fromkeys(BASE, 0) | {name: rank for rank, name in enumerate(LAYERS, 1)}
+PARTS = [p for p in (ROOT / "mibook").iterdir() if p.suffix == ".py" or any(p.glob("*.py"))]
+
+
+def imports_from_above(source, package, layer):
+    """Imports from a later layer, or by way of the public names, which could lead to any."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names += [f"{module}.{alias.name}" for alias in node.names]
+    ours = [name for name in names if name.split(".")[0] == "mibook"]
+    return [name for name in ours if RANK.get(f"{name}.".split(".")[1], 99) > RANK[layer]]
+
+
+@pytest.mark.parametrize("part", sorted(p.name for p in PARTS if p.stem != "__init__"))
+def test_imports_follow_the_layers(part):
+    top = ROOT / "mibook" / part
+    assert top.stem in RANK, "Give this new part of the package its place in LAYERS."
+    for path in top.rglob("*.py") if top.is_dir() else [top]:
+        package = ".".join(path.parent.relative_to(ROOT).parts)
+        assert not imports_from_above(path.read_bytes(), package, top.stem), path
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["from ..plots import x", "def f():\n from .. import plots", "import mibook.plots.style"],
+)
+def test_an_import_from_above_is_noticed(source):
+    assert imports_from_above(source, "mibook.data", "data")
+    assert not imports_from_above(source, "mibook.workbook", "workbook")
+
+
+def test_every_dependency_is_locked_by_hash_with_no_address():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    listed = [line for extra in project["optional-dependencies"].values() for line in extra]
+    lock = (ROOT / "requirements.lock").read_text()
+    locked = re.findall(r"^([\w-]+)==.*\n +--hash=sha256:", lock, re.MULTILINE)
+    for line in project["dependencies"] + listed:
+        name = re.sub(r"[_.]", "-", re.match(r"[\w.-]+", line)[0]).lower()
+        assert name in locked, "Run `make lock`."
+    assert "://" not in lock
