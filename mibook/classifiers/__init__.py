@@ -1,0 +1,15 @@
+"""scikit-learn estimators whose samples are bags."""
+
+from .machines import DissimilarityClassifier, SetKernelClassifier
+from .neighbors import BagKNeighborsClassifier, CitationKNNClassifier
+from .transformers import BagImputer, BagPooler, BagScaler
+
+__all__ = [
+    "BagImputer",
+    "BagKNeighborsClassifier",
+    "BagPooler",
+    "BagScaler",
+    "CitationKNNClassifier",
+    "DissimilarityClassifier",
+    "SetKernelClassifier",
+]

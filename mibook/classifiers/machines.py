@@ -1,0 +1,136 @@
+"""Classifiers that hand distances or kernel values to an ordinary learner."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.metaestimators import available_if
+
+from ..bags import BagsLike, FloatArray
+from ..distances import set_kernel
+from ..options import check_positive
+from .base import BagClassifier, DistanceClassifier
+
+
+def _gaussian_kernel(rows: FloatArray, others: FloatArray) -> FloatArray:
+    """exp(−mean squared difference), as one matrix product: libsvm's own loop is far slower."""
+    exponent = rows @ others.T
+    exponent *= 2
+    exponent -= np.einsum("ij,ij->i", rows, rows)[:, None]
+    exponent -= np.einsum("ij,ij->i", others, others)
+    exponent /= rows.shape[1]
+    return np.exp(exponent, out=exponent)
+
+
+def table_svm() -> Pipeline:
+    """The default learner for a plain table: a Gaussian SVM on standardised columns."""
+    svm = SVC(C=10, kernel=_gaussian_kernel, class_weight="balanced", break_ties=True)
+    return make_pipeline(StandardScaler(), svm)
+
+
+def _learner_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", None) or self._learner(), method)
+
+
+class DissimilarityClassifier(DistanceClassifier):
+    """A bag's distances to the training bags are its features (Cheplygina, Tax and Loog, 2015).
+
+    Parameters
+    ----------
+    distance, metric, k, gamma, pairing, n_jobs : as in `pairwise_distances`. For a directed
+        distance, the bag being described is the row bag.
+    estimator : any scikit-learn classifier. By default a Gaussian SVM (C = 10, classes weighted
+        equally) on standardised distances. The fitted copy is `estimator_`.
+    """
+
+    def __init__(
+        self,
+        distance: str = "smd",
+        estimator: BaseEstimator | None = None,
+        *,
+        metric: str = "euclidean",
+        k: int = 3,
+        gamma: float | None = None,
+        pairing: str = "query",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.distance = distance
+        self.estimator = estimator
+        self.metric = metric
+        self.k = k
+        self.gamma = gamma
+        self.pairing = pairing
+        self.n_jobs = n_jobs
+
+    def _learner(self) -> Any:
+        return table_svm() if self.estimator is None else clone(self.estimator)
+
+    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+        self._learn(X, y)
+        labels = self.classes_[self.codes_]
+        self.estimator_ = self._learner().fit(self._distances(self.bags_), labels)
+        return self
+
+    def _ask(self, method: str, X: BagsLike) -> NDArray[Any]:
+        features = self._distances(self._read(X), self.bags_)
+        return getattr(self.estimator_, method)(features)
+
+    def predict(self, X: BagsLike) -> NDArray[Any]:
+        return self._ask("predict", X)
+
+    @available_if(_learner_has("decision_function"))
+    def decision_function(self, X: BagsLike) -> FloatArray:
+        return self._ask("decision_function", X)
+
+    @available_if(_learner_has("predict_proba"))
+    def predict_proba(self, X: BagsLike) -> FloatArray:
+        return self._ask("predict_proba", X)
+
+
+class SetKernelClassifier(BagClassifier):
+    """An SVM on the set kernel K(A,B) / √(K(A,A) K(B,B)) (Gärtner and others, 2002).
+
+    K(A,B) is the sum of vᵢwⱼ exp(−γ‖aᵢ − bⱼ‖²) over all pairs of instances.
+
+    Parameters
+    ----------
+    C, class_weight : as in scikit-learn's `SVC`.
+    gamma : γ; by default 1 / the median squared distance between training instances.
+    n_jobs : threads for the kernel; every core by default.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 10.0,
+        gamma: float | None = None,
+        class_weight: str | dict[Any, float] | None = "balanced",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+
+    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+        svm = SVC(
+            C=check_positive("C", self.C), kernel="precomputed", class_weight=self.class_weight
+        )
+        self._remember(X, y, needs_gamma=True)
+        kernel = set_kernel(self.bags_, gamma=self.gamma_, n_jobs=self.n_jobs)
+        self.estimator_ = svm.fit(kernel, self.classes_[self.codes_])
+        return self
+
+    def decision_function(self, X: BagsLike) -> FloatArray:
+        """Positive for the second of two classes; with more classes, a column for each."""
+        kernel = set_kernel(self._read(X), self.bags_, gamma=self.gamma_, n_jobs=self.n_jobs)
+        return self.estimator_.decision_function(kernel)
+
+    def predict(self, X: BagsLike) -> NDArray[Any]:
+        values = self.decision_function(X)
+        return self.classes_[values.argmax(axis=1) if values.ndim > 1 else (values > 0).astype(int)]

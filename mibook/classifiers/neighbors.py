@@ -1,0 +1,158 @@
+"""Classifiers in which nearby training bags vote."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..bags import Bags, BagsLike, FloatArray, IntArray
+from ..distances import DISTANCES
+from ..options import check_count
+from .base import DistanceClassifier
+
+TIE = 1e-12
+"""Distances this close (relative) are equal, so that rounding does not choose a neighbour."""
+
+
+def nearest(distances: FloatArray, count: int) -> IntArray:
+    """The columns of each row's `count` smallest distances, nearest first; ties to the lowest.
+
+    Examples
+    --------
+    >>> nearest(np.array([[0.1 + 0.2, 0.3, 0.1]]), 2)
+    array([[2, 0]])
+    """
+    left, rows = distances.copy(), np.arange(len(distances))
+    columns = np.empty((len(distances), count), dtype=np.int64)
+    for rank in range(count):
+        columns[:, rank] = (left <= left.min(axis=1, keepdims=True) * (1 + TIE)).argmax(axis=1)
+        left[rows, columns[:, rank]] = np.inf
+    return columns
+
+
+class NeighborVote(DistanceClassifier):
+    """Predicts the class with the most votes, and the first class where votes tie."""
+
+    def _votes(self, queries: Bags) -> FloatArray:
+        raise NotImplementedError
+
+    def _ballots(self) -> FloatArray:
+        """One row per training bag, with a 1 for its class."""
+        return np.eye(len(self.classes_))[self.codes_]
+
+    def _check_voters(self, option: str, count: int) -> None:
+        if check_count(option, count) > len(self.bags_):
+            raise ValueError(
+                f"{option} is {count}, but there are only {len(self.bags_)} training bags."
+            )
+
+    def predict_proba(self, X: BagsLike) -> FloatArray:
+        """Each class's share of the votes, in the order of `classes_`."""
+        votes = self._votes(self._read(X))
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    def predict(self, X: BagsLike) -> NDArray[Any]:
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+
+class BagKNeighborsClassifier(NeighborVote):
+    """The `n_neighbors` training bags nearest to a query vote on its class.
+
+    `distance`, `metric`, `k`, `gamma`, `pairing` and `n_jobs` are those of `pairwise_distances`.
+    For a directed distance the query is the row bag.
+
+    Examples
+    --------
+    >>> bags = [[[0], [1]], [[8], [9]]]
+    >>> BagKNeighborsClassifier(n_neighbors=1).fit(bags, ["low", "high"]).predict([[[7]]]).tolist()
+    ['high']
+    """
+
+    def __init__(
+        self,
+        distance: str = "smd",
+        n_neighbors: int = 3,
+        *,
+        metric: str = "euclidean",
+        k: int = 3,
+        gamma: float | None = None,
+        pairing: str = "query",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.distance = distance
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.k = k
+        self.gamma = gamma
+        self.pairing = pairing
+        self.n_jobs = n_jobs
+
+    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+        self._learn(X, y)
+        self._check_voters("n_neighbors", self.n_neighbors)
+        return self
+
+    def kneighbors(self, X: BagsLike) -> tuple[FloatArray, IntArray]:
+        """Each query's distances to its neighbours, and their positions among the training bags."""
+        distances = self._distances(self._read(X), self.bags_)
+        columns = nearest(distances, self.n_neighbors)
+        return np.take_along_axis(distances, columns, axis=1), columns
+
+    def _votes(self, queries: Bags) -> FloatArray:
+        columns = nearest(self._distances(queries, self.bags_), self.n_neighbors)
+        return self._ballots()[columns].sum(axis=1)
+
+
+class CitationKNNClassifier(NeighborVote):
+    """Citation-kNN (Wang and Zucker, 2000): a query's references and its citers vote.
+
+    The references are its `n_references` nearest training bags. The citers are the training bags
+    that would count it among their `n_citers` nearest, where it loses ties. A bag that is both
+    votes twice. For a directed distance, the bag that looks for neighbours is the row bag: the
+    query for references, the training bag for citers.
+
+    The other options are those of `pairwise_distances`.
+    """
+
+    def __init__(
+        self,
+        distance: str = "single",
+        n_references: int = 2,
+        n_citers: int = 4,
+        *,
+        metric: str = "euclidean",
+        k: int = 3,
+        gamma: float | None = None,
+        pairing: str = "query",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.distance = distance
+        self.n_references = n_references
+        self.n_citers = n_citers
+        self.metric = metric
+        self.k = k
+        self.gamma = gamma
+        self.pairing = pairing
+        self.n_jobs = n_jobs
+
+    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+        self._learn(X, y)
+        self._check_voters("n_references", self.n_references)
+        rank = min(check_count("n_citers", self.n_citers, minimum=0), len(self.bags_)) - 1
+        # A training bag cites whatever is nearer than the last bag that it cites now.
+        self.radii_ = np.zeros(len(self.bags_))
+        if self.n_citers:
+            distances = self._distances(self.bags_).copy()
+            np.fill_diagonal(distances, np.inf)
+            distances.partition(rank, axis=1)
+            self.radii_ = distances[:, rank].copy()
+        return self
+
+    def _votes(self, queries: Bags) -> FloatArray:
+        outward = self._distances(queries, self.bags_)
+        symmetric = DISTANCES[self.distance].symmetric
+        inward = outward if symmetric else self._distances(self.bags_, queries).T
+        citers = inward * (1 + TIE) < self.radii_
+        ballots = self._ballots()
+        return ballots[nearest(outward, self.n_references)].sum(axis=1) + citers @ ballots

@@ -1,0 +1,140 @@
+"""The methods that `compare` knows by name, and the baselines that stand beside them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ..bags import Bags
+from ..classifiers import (
+    BagImputer,
+    BagKNeighborsClassifier,
+    BagPooler,
+    BagScaler,
+    CitationKNNClassifier,
+    DissimilarityClassifier,
+    SetKernelClassifier,
+)
+from ..classifiers.machines import table_svm
+from ..distances import DISTANCES, estimate_seconds
+from ..options import check_choice
+
+METHODS: dict[str, Any] = {
+    **{f"knn_{name}": BagKNeighborsClassifier(name) for name in DISTANCES},
+    "citation_knn": CitationKNNClassifier(),
+    "dissimilarity": DissimilarityClassifier(),
+    "set_kernel": SetKernelClassifier(),
+}
+ON_REQUEST = ("knn_smd_pooled", "knn_smd_sum")
+COSTLY = ("emd", "matching")
+COSTLY_SECONDS = 2.0
+"""What a default method on a costly distance may take over all folds, by `estimate_seconds`."""
+
+SCALINGS = {"none": "", "standard": " (scaled)", "minmax": " (minmax)"}
+"""What each scaling adds to a method's name."""
+
+MAJORITY = "majority class"
+BASELINES: dict[str, Any] = {
+    MAJORITY: DummyClassifier(),
+    "bag size": make_pipeline(
+        BagPooler("size"), StandardScaler(), LogisticRegression(class_weight="balanced")
+    ),
+    "mean-pooled": make_pipeline(BagPooler("mean"), *table_svm()),
+}
+
+
+def build_methods(
+    methods: Any, scaling: str | Iterable[str], bags: Bags, n_folds: int
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Unfitted estimators by name, baselines last; and why any default method was left out."""
+    scalings = list(scaling) if isinstance(scaling, list | tuple) and scaling else [scaling]
+    built: dict[str, Any] = {}
+    left_out: dict[str, str] = {}
+    for name, method in _entries(methods):
+        if not isinstance(method, str):
+            _add(built, name, method)
+            continue
+        base = METHODS[method]
+        for each in scalings:
+            full_name = name + SCALINGS[check_choice("scaling", each, SCALINGS)]
+            n_passes = 1 if each == "none" and not bags.has_missing else n_folds
+            if methods is None and (reason := _obstacle(base, bags, n_passes)):
+                left_out[full_name] = reason
+            elif each == "none":
+                _add(built, full_name, base)
+            else:
+                _add(built, full_name, make_pipeline(BagScaler(str(each)), base))
+    if not built:
+        raise ValueError(f"There is no method to compare. Accepted: {', '.join(METHODS)}.")
+    built |= {name: clone(baseline) for name, baseline in BASELINES.items()}
+    if bags.has_missing:
+        built = {name: _imputing(estimator) for name, estimator in built.items()}
+    return built, left_out
+
+
+def _entries(methods: Any) -> list[tuple[str, Any]]:
+    """Pairs of a name to show and either an estimator or a key of `METHODS`."""
+    if methods is None:
+        return [(name, name) for name in METHODS if name not in ON_REQUEST]
+    if isinstance(methods, Mapping):
+        return [(str(name), _resolve(method)) for name, method in methods.items()]
+    if isinstance(methods, str) or hasattr(methods, "fit") or not isinstance(methods, Iterable):
+        methods = [methods]
+    resolved = [_resolve(method) for method in methods if not _is_baseline(method)]
+    return [(each if isinstance(each, str) else _describe(each), each) for each in resolved]
+
+
+def _is_baseline(method: Any) -> bool:
+    return isinstance(method, str) and method in BASELINES
+
+
+def _resolve(method: Any) -> Any:
+    if isinstance(method, str):
+        return check_choice("method", f"knn_{method}" if method in DISTANCES else method, METHODS)
+    if isinstance(method, type) or not all(
+        hasattr(method, needed) for needed in ("fit", "predict", "get_params")
+    ):
+        raise ValueError(
+            f"{method!r} is not a method. Accepted: a scikit-learn classifier that takes bags, "
+            f"such as BagKNeighborsClassifier(), or one of {', '.join(METHODS)}."
+        )
+    return method
+
+
+def _describe(estimator: Any) -> str:
+    steps = [step for _, step in getattr(estimator, "steps", [(None, estimator)])]
+    return " + ".join(" ".join(repr(step).split()).removesuffix("()") for step in steps)
+
+
+def _add(built: dict[str, Any], name: str, estimator: Any) -> None:
+    if name in built or name in BASELINES:
+        raise ValueError(
+            f"The name {name!r} is taken by another method or a baseline. "
+            "Give methods as a dict with a different name for each."
+        )
+    built[name] = clone(estimator)
+
+
+def _obstacle(estimator: Any, bags: Bags, n_passes: int) -> str | None:
+    """Why a default method should not run on these bags."""
+    distance = getattr(estimator, "distance", None)
+    if distance is None:
+        return None
+    unequal = any(np.ptp(weights[weights > 0]) for weights in bags.weights or [])
+    if unequal and not DISTANCES[distance].weighted:
+        return "no weighted form"
+    if distance in COSTLY and n_passes * estimate_seconds(bags, distance) > COSTLY_SECONDS:
+        return "too costly"
+    return None
+
+
+def _imputing(estimator: Any) -> Pipeline:
+    steps = estimator.steps if type(estimator) is Pipeline else [("classifier", estimator)]
+    if isinstance(steps[0][1], BagImputer):
+        return estimator
+    return Pipeline([("fill_missing", BagImputer()), *steps])

@@ -1,0 +1,133 @@
+"""Class means and variances of every feature, from one pass over a table or over bags.
+
+Each class is measured from one of its own rows. Large offsets then cost no precision, and a
+feature that is constant in a class has a variance of exactly zero there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from ..bags import Bags, BoolArray, FloatArray, IntArray, as_bags
+from ..jit import compiled
+
+STRIP = 8  # Columns read together from a column-major table, such as a DataFrame's.
+
+
+def holds_bags(X: Any) -> bool:
+    """Whether `X` is a collection of 2-D arrays rather than one table."""
+    if isinstance(X, Bags):
+        return True
+    listed = isinstance(X, Sequence | pd.Series) or (isinstance(X, np.ndarray) and X.ndim > 0)
+    return listed and np.ndim(next(iter(X), 0)) == 2
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Labelled rows. A table's rows weigh 1 each, and the instances of a bag weigh 1 together."""
+
+    table: NDArray[Any]
+    codes: IntArray
+    weights: FloatArray
+    counts: IntArray
+    """Rows of a table, or bags, in each class."""
+    names: tuple[str, ...] | None
+
+    @classmethod
+    def read(cls, X: Any, y: ArrayLike) -> "Rows":
+        if not holds_bags(X):
+            table = _as_table(X)
+            codes = _class_codes(y, len(table), "rows")
+            columns = tuple(getattr(X, "columns", ()))
+            names = columns if columns and all(isinstance(c, str) for c in columns) else None
+            return cls(table, codes, np.ones(len(table)), np.bincount(codes), names)
+        bags = as_bags(X).present()
+        codes = _class_codes(y, len(bags), "bags")
+        owners, starts, given = bags.owners, bags.offsets[:-1], bags.instance_weights
+        weights = np.ones(len(owners))
+        if given is not None:
+            weights = given / np.maximum.reduceat(given, starts)[owners]
+        weights /= np.add.reduceat(weights, starts)[owners]
+        return cls(bags.instances, codes[owners], weights, np.bincount(codes), bags.feature_names)
+
+
+def _as_table(X: Any) -> NDArray[Any]:
+    if isinstance(X, pd.DataFrame):
+        for name, dtype in X.dtypes.items():
+            if dtype.kind not in "biuf" and dtype != np.dtype(object):
+                raise ValueError(f"Feature {name!r} holds {dtype} values. Features are numbers.")
+    # Gaps are found from the sums, which saves a pass over the table.
+    table = check_array(X, ensure_all_finite=False, input_name="X")
+    readable = table.dtype.isnative and table.dtype.char in "?bBhHiIlLqQfd"
+    return table if readable else table.astype(np.float64)
+
+
+def _class_codes(y: ArrayLike, expected: int, unit: str) -> IntArray:
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != expected:
+        raise ValueError(f"Got {len(labels)} labels for {expected} {unit}.")
+    codes, classes = pd.factorize(labels)
+    if codes.min() < 0:
+        raise ValueError(f"The label at position {codes.argmin()} is missing.")
+    if classes.dtype.kind == "f" and type_of_target(classes) == "continuous":
+        raise ValueError("Unknown label type: continuous. Discriminability needs classes.")
+    if len(classes) < 2:
+        raise ValueError("The labels hold one class only. Discriminability needs at least two.")
+    return codes
+
+
+@compiled
+def _accumulate(
+    table: NDArray[Any], codes: IntArray, weights: FloatArray, anchors: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    sums, squares = np.zeros_like(anchors), np.zeros_like(anchors)
+    for row in range(len(table)):
+        code, weight = codes[row], weights[row]
+        for column in range(table.shape[1]):
+            step = table[row, column] - anchors[code, column]
+            sums[code, column] += weight * step
+            squares[code, column] += weight * step * step
+    return sums, squares
+
+
+class Moments:
+    """Arrays of classes × features: `means`, measured from `origin`, `scatter` and `variances`."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        table, counts = rows.table, rows.counts[:, None]
+        # A class's heaviest row cannot lie many standard deviations from its mean.
+        heaviest = pd.Series(rows.weights).groupby(rows.codes).idxmax().to_numpy()
+        anchors = table[heaviest].astype(np.float64, order="C")
+        width = STRIP if abs(table.strides[0]) < abs(table.strides[1]) else table.shape[1]
+        parts = [
+            _accumulate(table[:, strip], rows.codes, rows.weights, anchors[:, strip].copy())
+            for strip in (slice(at, at + width) for at in range(0, table.shape[1], width))
+        ]
+        sums, squares = np.concatenate(parts, axis=2)
+        self.origin: FloatArray = anchors[0]
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.means: FloatArray = anchors - self.origin + sums / counts
+            self.between: FloatArray = self.means.var(axis=0, ddof=1)
+            _refuse_non_finite(rows, squares.sum(axis=0) + self.between)
+        self.scatter: FloatArray = np.maximum(squares - sums * (sums / counts), 0)
+        self.variances: FloatArray = self.scatter / np.maximum(counts - 1, 1)
+        self.constant: BoolArray = (self.between == 0) & ~self.scatter.any(axis=0)
+
+
+def _refuse_non_finite(rows: Rows, totals: FloatArray) -> None:
+    if np.isfinite(totals).all():
+        return
+    column = int(np.isfinite(totals).argmin())
+    feature = f"Feature {column if rows.names is None else rows.names[column]!r}"
+    bad = np.flatnonzero(~np.isfinite(rows.table[:, column]))
+    if not len(bad):
+        raise ValueError(f"{feature} is too large to square. Divide it by a constant.")
+    value = "NaN" if np.isnan(rows.table[bad[0], column]) else "infinite"
+    raise ValueError(f"{feature} is {value} in row {bad[0]}. Only finite numbers are accepted.")

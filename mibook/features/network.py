@@ -1,0 +1,247 @@
+"""Incremental attribute learning: a network that grows by one feature at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..bags import FloatArray, IntArray
+from ..options import check_choice, check_count, check_positive
+from .moments import holds_bags
+from .ordering import order_features
+from .stages import Batch, Piece, output_layer, start_subnetwork, subnetwork, train, with_bias
+
+FORMS = ("ilia1", "ilia2")
+
+
+@dataclass
+class Stage:
+    """What one feature adds to the network. It never changes once it is trained."""
+
+    column: int
+    centre: float
+    factor: float
+    n_hidden: int
+    layered: bool
+    weights: list[FloatArray] = field(default_factory=list)
+
+    def standardise(self, X: FloatArray) -> FloatArray:
+        return (X[:, self.column] - self.centre) * self.factor
+
+    def pieces(self, features: FloatArray) -> Iterator[tuple[Piece, Callable[..., FloatArray]]]:
+        """Each piece, and its inputs given the outputs before it. The last feature is new."""
+        if self.factor:
+            yield partial(subnetwork, self.n_hidden), lambda outputs: with_bias(features[-1])
+            if self.layered:
+                yield output_layer, lambda outputs: with_bias(softmax(outputs, axis=0), features)
+
+
+class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
+    """A neural network that learns its features one at a time, freezing what it has learned.
+
+    Features are standardised inside. A piece that does not lower the loss on the validation rows
+    leaves the network as it was.
+
+    Parameters
+    ----------
+    ordering : a method of `order_features`; or the columns to use, in order, by index or name;
+        or None for column order.
+    form : "ilia1" adds a small sub-network from each new feature into the same outputs. "ilia2"
+        then puts those outputs under a new output layer, which also sees all features so far.
+    n_hidden : tanh units in each sub-network.
+    alpha : strength of the penalty on the squared change of weights.
+    validation_fraction : share of each class set aside for early stopping, unless `fit` is given
+        validation rows. 0 trains each piece for `max_iter` steps.
+    max_iter : most L-BFGS steps for one piece.
+    patience : a piece stops after so many steps without a better validation loss.
+    random_state : seeds the validation rows and the starting weights.
+
+    Attributes
+    ----------
+    order_ : the columns in the order in which they were learned.
+    stages_ : the weights that each of them added.
+    n_iter_ : L-BFGS steps in all.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> network = IncrementalNetworkClassifier(ordering=[1, 0]).fit(X[:, :2], y)
+    >>> network.add_feature(X[:, :3], y).order_
+    array([1, 0, 2])
+    >>> len(list(network.staged_predict(X[:, :3])))
+    3
+    """
+
+    def __init__(
+        self,
+        ordering: str | Sequence[int] | Sequence[str] | None = "sd",
+        *,
+        form: str = "ilia2",
+        n_hidden: int = 8,
+        alpha: float = 2.0,
+        validation_fraction: float = 0.25,
+        max_iter: int = 50,
+        patience: int = 5,
+        random_state: Any = 0,
+    ) -> None:
+        self.ordering = ordering
+        self.form = form
+        self.n_hidden = n_hidden
+        self.alpha = alpha
+        self.validation_fraction = validation_fraction
+        self.max_iter = max_iter
+        self.patience = patience
+        self.random_state = random_state
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, *, X_val: Any = None, y_val: ArrayLike | None = None
+    ) -> Self:
+        """Learn the features in order. `X_val` and `y_val` serve for early stopping alone."""
+        if holds_bags(X):
+            raise ValueError("The incremental network takes a table. Pool each bag into one row.")
+        table, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, counts = np.unique(labels, return_counts=True)
+        if len(counts) < 2:
+            raise ValueError("The labels hold one class only. A classifier needs at least two.")
+        self._seed = check_random_state(self.random_state).randint(2**31 - 1)
+        self._priors = np.log(counts / len(labels))
+        self.stages_: list[Stage] = []
+        self.n_iter_ = 0
+        self._grow(self._columns(table, labels), *self._split(self, table, labels, X_val, y_val))
+        return self
+
+    def add_feature(
+        self, X: ArrayLike, y: ArrayLike, *, X_val: Any = None, y_val: ArrayLike | None = None
+    ) -> Self:
+        """Learn new features, and leave all earlier weights as they are.
+
+        `X` holds the columns seen so far, then one or more new ones, and its rows need not be
+        those seen before. From then on, predictions take this wider table.
+        """
+        check_is_fitted(self)
+        wider, old = clone(self), self.n_features_in_
+        table, labels = validate_data(wider, X, y, dtype=np.float64)
+        if table.shape[1] <= old:
+            raise ValueError(
+                f"X has {table.shape[1]} features. Give the {old} known ones, then the new ones."
+            )
+        validate_data(self, X.iloc[:, :old] if hasattr(X, "iloc") else table[:, :old], reset=False)
+        self._grow(range(old, table.shape[1]), *self._split(wider, table, labels, X_val, y_val))
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update({name: value for name, value in vars(wider).items() if name[-1] == "_"})
+        return self
+
+    def _columns(self, X: FloatArray, y: NDArray[Any]) -> Sequence[int]:
+        if self.ordering is None:
+            return range(X.shape[1])
+        if isinstance(self.ordering, str):
+            return order_features(X, y, self.ordering).tolist()
+        named = {name: at for at, name in enumerate(getattr(self, "feature_names_in_", ()))}
+        columns = [named.get(each, each) for each in self.ordering]
+        for column in columns:
+            if not isinstance(column, Integral) or not 0 <= int(column) < X.shape[1]:
+                raise ValueError(f"ordering holds {column!r}, not one of {X.shape[1]} columns.")
+        if not columns or len(set(columns)) < len(columns):
+            raise ValueError("ordering must hold at least one column, and none of them twice.")
+        return columns
+
+    def _split(
+        self, reader: BaseEstimator, X: FloatArray, y: NDArray[Any], X_val: Any, y_val: Any
+    ) -> tuple[FloatArray, FloatArray, int]:
+        """Training rows then validation rows, their one-hot targets, and how many train."""
+        if (X_val is None) != (y_val is None):
+            raise ValueError("Give X_val and y_val together.")
+        held = np.zeros(len(y), dtype=bool)
+        if X_val is not None:
+            X_val, y_val = validate_data(reader, X_val, y_val, dtype=np.float64, reset=False)
+            held = np.r_[held, np.ones(len(y_val), dtype=bool)]
+            X, y = np.concatenate([X, X_val]), np.concatenate([y, y_val])
+        else:
+            share: Any = self.validation_fraction
+            if not isinstance(share, Real) or not 0 <= float(share) < 1:
+                raise ValueError(f"validation_fraction must lie in [0, 1), not {share!r}.")
+            rng = np.random.default_rng(self._seed)
+            for label in self.classes_:  # Rounding down leaves every class a training row.
+                members = rng.permutation(np.flatnonzero(y == label))
+                held[members[: int(float(share) * len(members))]] = True
+        targets = self.classes_[:, None] == y
+        unknown = y[~targets.any(axis=0)].tolist()
+        if unknown:
+            raise ValueError(f"The label {unknown[0]!r} is not a class of the training rows.")
+        rows = np.argsort(held, kind="stable")
+        return X[rows], 1.0 * targets[:, rows], int((~held).sum())
+
+    def _grow(self, columns: Sequence[int], X: FloatArray, targets: FloatArray, n: int) -> None:
+        layered = check_choice("form", self.form, FORMS) == "ilia2"
+        n_hidden = check_count("n_hidden", self.n_hidden)
+        fit_piece = partial(
+            train,
+            alpha=check_positive("alpha", self.alpha),
+            max_iter=check_count("max_iter", self.max_iter),
+            patience=check_count("patience", self.patience),
+        )
+        stages = list(self.stages_)
+        for column in columns:
+            values = X[:n, column]
+            factor = 1 / values.std() if values.max() > values.min() else 0.0
+            stages.append(Stage(int(column), values.mean(), factor, n_hidden, layered))
+        features = np.array([stage.standardise(X) for stage in stages])
+        outputs = deque(self._outputs(X), maxlen=1).pop()
+        for at in range(len(self.stages_), len(stages)):
+            rng = np.random.default_rng([self._seed, at + 1])
+            for piece, inputs_from in stages[at].pieces(features[: at + 1]):
+                inputs = inputs_from(outputs)
+                if piece is output_layer:
+                    start = np.zeros(len(targets) * len(inputs))
+                else:
+                    start = start_subnetwork(features[at, :n], n_hidden, len(targets), rng)
+                training, validation = (
+                    Batch(*(np.ascontiguousarray(a[:, rows]) for a in (inputs, outputs, targets)))
+                    for rows in (slice(n), slice(n, None))
+                )
+                weights, steps = fit_piece(piece, start, training, validation)
+                stages[at].weights.append(weights)
+                outputs = outputs + piece(weights, inputs)[0]
+                self.n_iter_ += steps
+        self.stages_ = stages
+        self.order_: IntArray = np.array([stage.column for stage in stages])
+
+    def _outputs(self, X: FloatArray) -> Iterator[FloatArray]:
+        """The outputs before any feature, then after each."""
+        features = np.array([stage.standardise(X) for stage in self.stages_])
+        outputs = np.repeat(self._priors[:, None], len(X), axis=1)
+        yield outputs
+        for at, stage in enumerate(self.stages_):
+            pieces = stage.pieces(features[: at + 1])
+            for (piece, inputs_from), weights in zip(pieces, stage.weights, strict=True):
+                outputs = outputs + piece(weights, inputs_from(outputs))[0]
+            yield outputs
+
+    def staged_predict_proba(self, X: ArrayLike) -> Iterator[FloatArray]:
+        """Class probabilities after each added feature."""
+        check_is_fitted(self, "order_")
+        stages = self._outputs(validate_data(self, X, dtype=np.float64, reset=False))
+        next(stages)
+        return (softmax(outputs, axis=0).T for outputs in stages)
+
+    def staged_predict(self, X: ArrayLike) -> Iterator[NDArray[Any]]:
+        """Predicted classes after each added feature."""
+        return (self.classes_[each.argmax(axis=1)] for each in self.staged_predict_proba(X))
+
+    def predict_proba(self, X: ArrayLike) -> FloatArray:
+        return deque(self.staged_predict_proba(X), maxlen=1).pop()
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        return deque(self.staged_predict(X), maxlen=1).pop()

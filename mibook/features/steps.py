@@ -1,0 +1,127 @@
+"""Pipeline steps that keep or stretch the discriminating features of a table or of bags."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..bags import Bags, BoolArray, FloatArray, as_bags, check_same_features, digest
+from ..options import check_choice
+from .moments import Moments, Rows, holds_bags
+from .ordering import order_rows
+from .scores import SCORES
+
+
+class _FeatureStep(BaseEstimator):
+    def _read(self, X: Any, y: ArrayLike) -> Rows:
+        validate_data(self, y=y, skip_check_array=True)
+        rows = Rows.read(X, y)
+        self.n_features_in_ = rows.table.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if rows.names:
+            self.feature_names_in_ = np.array(rows.names, dtype=object)
+        return rows
+
+    def _map_bags(
+        self, X: Any, function: Callable[[FloatArray], FloatArray], learned: NDArray[Any]
+    ) -> Bags:
+        bags, names = as_bags(X), getattr(self, "feature_names_in_", None)
+        check_same_features(bags, self.n_features_in_, names, other="the training bags")
+        return bags.map_instances(
+            function,
+            key=(type(self).__name__, digest(learned)),
+            feature_names=bags.feature_names and self.get_feature_names_out(bags.feature_names),
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class FeatureSelector(SelectorMixin, _FeatureStep):
+    """Keep the first features of an ordering, in a table or in bags. They stay in column order.
+
+    Parameters
+    ----------
+    n_features : how many to keep (all, where there are fewer), or a share such as 0.25, rounded up.
+    method : "fisher", "sd", "ad" or "conditional"; see `order_features`.
+
+    Attributes
+    ----------
+    order_ : the kept columns, best first.
+    criterion_ : the criterion at each of them; see `rank_features`.
+
+    Examples
+    --------
+    >>> bags = [[[5, 0], [1, 1]], [[3, 1]], [[4, 8], [2, 9]], [[3, 7]]]
+    >>> FeatureSelector(1).fit_transform(bags, [0, 0, 1, 1])[2]
+    array([[8.],
+           [9.]])
+    """
+
+    def __init__(self, n_features: float = 10, *, method: str = "sd") -> None:
+        self.n_features = n_features
+        self.method = method
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        rows = self._read(X, y)
+        count: Any = self.n_features
+        if isinstance(count, Real) and not isinstance(count, Integral):
+            if not 0 < float(count) <= 1:
+                raise ValueError(f"n_features must be a count or a share in (0, 1], not {count!r}.")
+            count = max(1, math.ceil(round(float(count) * self.n_features_in_, 9)))
+        self.order_, self.criterion_ = order_rows(rows, self.method, count)
+        return self
+
+    def _get_support_mask(self) -> BoolArray:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.order_)
+
+    def transform(self, X: Any) -> Any:
+        """The kept features. Bags keep their weights, groups and ids."""
+        kept = self.get_support(indices=True)
+        if holds_bags(X):
+            return self._map_bags(X, lambda instances: instances.take(kept, axis=1), kept)
+        return super().transform(X)
+
+
+class DiscriminabilityScaler(OneToOneFeatureMixin, TransformerMixin, _FeatureStep):
+    """Multiply each feature by its score over the best score, so that distances follow the best.
+
+    Put it after a step that gives the features one scale. Where some scores are infinite, those
+    features alone remain; where all are 0, nothing changes.
+
+    Parameters
+    ----------
+    method : "sd" or "fisher"; see `feature_scores`.
+
+    Attributes
+    ----------
+    scores_ : each feature's score.
+    factors_ : what each feature is multiplied by, from 0 to 1.
+    """
+
+    def __init__(self, method: str = "sd") -> None:
+        self.method = method
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        score = SCORES[check_choice("method", self.method, SCORES)]
+        self.scores_ = score(Moments(self._read(X, y)))
+        best = self.scores_.max()
+        self.factors_ = self.scores_ / best if 0 < best < np.inf else 1.0 * (self.scores_ == best)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The scaled features. Bags keep their weights, groups and ids."""
+        check_is_fitted(self)
+        if holds_bags(X):
+            return self._map_bags(X, lambda instances: instances * self.factors_, self.factors_)
+        return validate_data(self, X, reset=False) * self.factors_
