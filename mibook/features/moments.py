@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
@@ -38,6 +39,7 @@ class Rows:
     counts: IntArray
     """Rows of a table, or bags, in each class."""
     names: tuple[str, ...] | None
+    bags: Bags | None = None
 
     @classmethod
     def read(cls, X: Any, y: ArrayLike) -> "Rows":
@@ -54,7 +56,8 @@ class Rows:
         if given is not None:
             weights = given / np.maximum.reduceat(given, starts)[owners]
         weights /= np.add.reduceat(weights, starts)[owners]
-        return cls(bags.instances, codes[owners], weights, np.bincount(codes), bags.feature_names)
+        counts = np.bincount(codes)
+        return cls(bags.instances, codes[owners], weights, counts, bags.feature_names, bags)
 
 
 def _as_table(X: Any) -> NDArray[Any]:
@@ -62,6 +65,8 @@ def _as_table(X: Any) -> NDArray[Any]:
         for name, dtype in X.dtypes.items():
             if dtype.kind not in "biuf" and dtype != np.dtype(object):
                 raise ValueError(f"Feature {name!r} holds {dtype} values. Features are numbers.")
+    if issparse(X):
+        raise ValueError("X is a sparse matrix, but a dense table is needed: give X.toarray().")
     # Gaps are found from the sums, which saves a pass over the table.
     table = check_array(X, ensure_all_finite=False, input_name="X")
     readable = table.dtype.isnative and table.dtype.char in "?bBhHiIlLqQfd"

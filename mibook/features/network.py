@@ -1,8 +1,8 @@
 """Incremental attribute learning: a network that grows by one feature at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
@@ -31,26 +31,31 @@ class Stage:
     column: int
     centre: float
     factor: float
+    """0 for a constant feature, which adds nothing."""
     n_hidden: int
-    layered: bool
-    weights: list[FloatArray] = field(default_factory=list)
+    subnetwork: FloatArray | None = None
+    output_layer: FloatArray | None = None
 
     def standardise(self, X: FloatArray) -> FloatArray:
         return (X[:, self.column] - self.centre) * self.factor
 
-    def pieces(self, features: FloatArray) -> Iterator[tuple[Piece, Callable[..., FloatArray]]]:
-        """Each piece, and its inputs given the outputs before it. The last feature is new."""
-        if self.factor:
-            yield partial(subnetwork, self.n_hidden), lambda outputs: with_bias(features[-1])
-            if self.layered:
-                yield output_layer, lambda outputs: with_bias(softmax(outputs, axis=0), features)
+    def added(self, feature: FloatArray) -> FloatArray | float:
+        """What the sub-network adds into the shared outputs."""
+        if self.subnetwork is None:
+            return 0.0
+        return subnetwork(self.n_hidden, self.subnetwork, with_bias(feature))[0]
+
+
+def _as_hidden(outputs: FloatArray, features: FloatArray) -> FloatArray:
+    """What a new output layer sees: the old outputs, plain and squashed, and the features."""
+    return with_bias(outputs - outputs.mean(axis=0), softmax(outputs, axis=0), features)
 
 
 class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
     """A neural network that learns its features one at a time, freezing what it has learned.
 
-    Features are standardised inside. A piece that does not lower the loss on the validation rows
-    leaves the network as it was.
+    Features are standardised inside. A sub-network that does not lower the loss on the validation
+    rows adds nothing.
 
     Parameters
     ----------
@@ -61,7 +66,7 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
     n_hidden : tanh units in each sub-network.
     alpha : strength of the penalty on the squared change of weights.
     validation_fraction : share of each class set aside for early stopping, unless `fit` is given
-        validation rows. 0 trains each piece for `max_iter` steps.
+        validation rows. 0 turns early stopping off.
     max_iter : most L-BFGS steps for one piece.
     patience : a piece stops after so many steps without a better validation loss.
     random_state : seeds the validation rows and the starting weights.
@@ -89,7 +94,7 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
         *,
         form: str = "ilia2",
         n_hidden: int = 8,
-        alpha: float = 2.0,
+        alpha: float = 4.0,
         validation_fraction: float = 0.25,
         max_iter: int = 50,
         patience: int = 5,
@@ -109,14 +114,14 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Learn the features in order. `X_val` and `y_val` serve for early stopping alone."""
         if holds_bags(X):
-            raise ValueError("The incremental network takes a table. Pool each bag into one row.")
+            raise ValueError("The incremental network takes a table. Put a BagPooler before it.")
         table, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, counts = np.unique(labels, return_counts=True)
         if len(counts) < 2:
             raise ValueError("The labels hold one class only. A classifier needs at least two.")
         self._seed = check_random_state(self.random_state).randint(2**31 - 1)
-        self._priors = np.log(counts / len(labels))
+        self._priors = np.log(counts / len(labels))[:, None]
         self.stages_: list[Stage] = []
         self.n_iter_ = 0
         self._grow(self._columns(table, labels), *self._split(self, table, labels, X_val, y_val))
@@ -186,55 +191,56 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
     def _grow(self, columns: Sequence[int], X: FloatArray, targets: FloatArray, n: int) -> None:
         layered = check_choice("form", self.form, FORMS) == "ilia2"
         n_hidden = check_count("n_hidden", self.n_hidden)
-        fit_piece = partial(
-            train,
-            alpha=check_positive("alpha", self.alpha),
-            max_iter=check_count("max_iter", self.max_iter),
-            patience=check_count("patience", self.patience),
-        )
+        alpha = check_positive("alpha", self.alpha)
+        limits = {name: check_count(name, getattr(self, name)) for name in ("max_iter", "patience")}
+
+        def fit_piece(piece: Piece, start: FloatArray, *given: FloatArray) -> FloatArray:
+            training, validation = (
+                Batch(*(np.ascontiguousarray(array[:, rows]) for array in (*given, targets)))
+                for rows in (slice(n), slice(n, None))
+            )
+            weights, steps = train(piece, start, training, validation, alpha=alpha, **limits)
+            self.n_iter_ += steps
+            return weights
+
         stages = list(self.stages_)
         for column in columns:
             values = X[:n, column]
             factor = 1 / values.std() if values.max() > values.min() else 0.0
-            stages.append(Stage(int(column), values.mean(), factor, n_hidden, layered))
+            stages.append(Stage(int(column), values.mean(), factor, n_hidden))
         features = np.array([stage.standardise(X) for stage in stages])
-        outputs = deque(self._outputs(X), maxlen=1).pop()
-        for at in range(len(self.stages_), len(stages)):
-            rng = np.random.default_rng([self._seed, at + 1])
-            for piece, inputs_from in stages[at].pieces(features[: at + 1]):
-                inputs = inputs_from(outputs)
-                if piece is output_layer:
-                    start = np.zeros(len(targets) * len(inputs))
-                else:
-                    start = start_subnetwork(features[at, :n], n_hidden, len(targets), rng)
-                training, validation = (
-                    Batch(*(np.ascontiguousarray(a[:, rows]) for a in (inputs, outputs, targets)))
-                    for rows in (slice(n), slice(n, None))
-                )
-                weights, steps = fit_piece(piece, start, training, validation)
-                stages[at].weights.append(weights)
-                outputs = outputs + piece(weights, inputs)[0]
-                self.n_iter_ += steps
+        outputs = priors = np.repeat(self._priors, len(X), axis=1)
+        for at, (stage, feature) in enumerate(zip(stages, features, strict=True)):
+            learns = at >= len(self.stages_) and stage.factor > 0
+            if learns:
+                rng = np.random.default_rng([self._seed, at + 1])
+                start = start_subnetwork(feature[:n], n_hidden, len(targets), rng)
+                piece = partial(subnetwork, n_hidden)
+                stage.subnetwork = fit_piece(piece, start, with_bias(feature), outputs)
+            outputs = outputs + stage.added(feature)
+            if learns and layered:
+                hidden = _as_hidden(outputs, features[: at + 1])
+                start = np.zeros(len(targets) * len(hidden))
+                stage.output_layer = fit_piece(output_layer, start, hidden, priors)
         self.stages_ = stages
         self.order_: IntArray = np.array([stage.column for stage in stages])
 
-    def _outputs(self, X: FloatArray) -> Iterator[FloatArray]:
-        """The outputs before any feature, then after each."""
+    def _probabilities(self, X: FloatArray) -> Iterator[FloatArray]:
         features = np.array([stage.standardise(X) for stage in self.stages_])
-        outputs = np.repeat(self._priors[:, None], len(X), axis=1)
-        yield outputs
+        outputs = final = np.repeat(self._priors, len(X), axis=1)
         for at, stage in enumerate(self.stages_):
-            pieces = stage.pieces(features[: at + 1])
-            for (piece, inputs_from), weights in zip(pieces, stage.weights, strict=True):
-                outputs = outputs + piece(weights, inputs_from(outputs))[0]
-            yield outputs
+            outputs = outputs + stage.added(features[at])
+            if stage.output_layer is not None:
+                hidden = _as_hidden(outputs, features[: at + 1])
+                final = self._priors + output_layer(stage.output_layer, hidden)[0]
+            elif stage.subnetwork is not None:
+                final = outputs
+            yield softmax(final, axis=0).T
 
     def staged_predict_proba(self, X: ArrayLike) -> Iterator[FloatArray]:
         """Class probabilities after each added feature."""
         check_is_fitted(self, "order_")
-        stages = self._outputs(validate_data(self, X, dtype=np.float64, reset=False))
-        next(stages)
-        return (softmax(outputs, axis=0).T for outputs in stages)
+        return self._probabilities(validate_data(self, X, dtype=np.float64, reset=False))
 
     def staged_predict(self, X: ArrayLike) -> Iterator[NDArray[Any]]:
         """Predicted classes after each added feature."""

@@ -12,7 +12,8 @@ from ..bags import FloatArray, IntArray
 from ..jit import compiled
 from ..options import check_choice, check_count
 from .moments import Moments, Rows
-from .scores import SCORES
+from .rivals import RIVALS
+from .scores import SCORES, SET_SCORES
 
 Ordering: TypeAlias = tuple[IntArray, FloatArray]
 """Columns that are not constant, best first, and the criterion at each."""
@@ -22,8 +23,8 @@ RIDGE = 1e-6
 EXPLAINED = 1e-10  # With less of its variance left, a feature is a combination of those chosen.
 
 
-def _by_score(method: str, moments: Moments, count: int) -> Ordering:
-    scores = SCORES[method](moments)
+def _by_score(score: Callable[[Moments], FloatArray], moments: Moments, count: int) -> Ordering:
+    scores = score(moments)
     columns = np.flatnonzero(~moments.constant)
     columns = columns[np.argsort(-scores[columns], kind="stable")]
     tied = np.isclose(scores[columns], np.roll(scores[columns], 1), rtol=TIE, atol=1e-15)
@@ -118,22 +119,23 @@ def _conditional(moments: Moments, count: int) -> Ordering:
         total.remove(step, best, covariances + centres[:, best] @ centres)
         total.variances[best] = 0
 
-    rest = _by_score("sd", moments, n_features)[0]
+    rest = _by_score(SCORES["sd"], moments, n_features)[0]
     rest = rest[~np.isin(rest, order)]
     rest = rest[np.argsort(-lifetimes[rest], kind="stable")][: count - len(order)]
     return np.r_[np.array(order, np.int64), rest], np.cumsum(np.r_[gains, np.zeros(len(rest))])
 
 
 ORDERINGS: dict[str, Callable[[Moments, int], Ordering]] = {
-    **{name: partial(_by_score, name) for name in SCORES},
+    **{name: partial(_by_score, score) for name, score in SCORES.items()},
     "ad": _accumulative,
     "conditional": _conditional,
 }
+_ACCEPTED = ORDERINGS | {name: partial(_by_score, score) for name, score in RIVALS.items()}
 
 
 def order_rows(rows: Rows, method: str, n_features: int | None) -> Ordering:
     """The first `n_features` columns and the criterion at each, constant features last."""
-    order = ORDERINGS[check_choice("method", method, ORDERINGS)]
+    order = _ACCEPTED[check_choice("method", method, _ACCEPTED)]
     count = rows.table.shape[1]
     if n_features is not None:
         count = min(count, check_count("n_features", n_features))
@@ -141,7 +143,7 @@ def order_rows(rows: Rows, method: str, n_features: int | None) -> Ordering:
     columns, criterion = order(moments, count)
     constant = np.flatnonzero(moments.constant)[: count - len(columns)]
     # A constant feature scores 0 by itself, and leaves the score of a set as it is.
-    last = 0.0 if method in SCORES or not len(columns) else criterion[-1]
+    last = criterion[-1] if method in SET_SCORES and len(columns) else 0.0
     return np.r_[columns, constant], np.r_[criterion, np.full(len(constant), last)]
 
 
@@ -157,6 +159,7 @@ def order_features(
     method : "fisher" or "sd" sort by `feature_scores`. "ad" adds the feature that gives the set
         the largest √(Σ var(μ₁ … μₙ)) / Σⱼ √(Σ σⱼ²), which depends on the features' scales.
         "conditional" adds the one that gains most in tr(S_w⁻¹ S_b), so that copies sink.
+        To compare with: "anova", "mutual_information", "original", "random" and "reversed".
     n_features : stop after so many.
 
     Returns
@@ -183,8 +186,8 @@ def rank_features(
 ) -> pd.DataFrame:
     """`order_features` as a table of `rank` (from 1), `column`, `feature` and `criterion`.
 
-    The criterion is the feature's own score for "fisher" and "sd", and the score of all features
-    so far for "ad" and "conditional".
+    The criterion is the score of all features so far for "ad" and "conditional", and otherwise
+    the feature's own score.
     """
     rows = Rows.read(X, y)
     columns, criterion = order_rows(rows, method, n_features)

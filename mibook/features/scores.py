@@ -12,7 +12,8 @@ from ..options import check_choice
 from .moments import Moments, Rows
 
 
-def _ratio(between: FloatArray, within: FloatArray) -> FloatArray:
+def ratio(between: FloatArray, within: FloatArray) -> FloatArray:
+    """between / within, where 0 / 0 is 0."""
     with np.errstate(divide="ignore", over="ignore"):
         return np.divide(between, within, out=np.zeros_like(between), where=between > 0)
 
@@ -23,18 +24,19 @@ def fisher(moments: Moments) -> FloatArray:
         raise ValueError(
             f"The fisher score needs two classes, but there are {len(moments.means)}. Use 'sd'."
         )
-    return _ratio(2 * moments.between, moments.variances.sum(axis=0))
+    return ratio(2 * moments.between, moments.variances.sum(axis=0))
 
 
 def single_discriminability(moments: Moments) -> FloatArray:
     """std(μ₁ … μₙ) / Σⱼ σⱼ."""
-    return _ratio(np.sqrt(moments.between), np.sqrt(moments.variances).sum(axis=0))
+    return ratio(np.sqrt(moments.between), np.sqrt(moments.variances).sum(axis=0))
 
 
 SCORES: dict[str, Callable[[Moments], FloatArray]] = {
     "fisher": fisher,
     "sd": single_discriminability,
 }
+SET_SCORES = ("ad", "conditional")
 
 
 def feature_scores(X: Any, y: ArrayLike, method: str = "sd") -> Any:
@@ -58,7 +60,7 @@ def feature_scores(X: Any, y: ArrayLike, method: str = "sd") -> Any:
     >>> feature_scores([[0, 7, 0], [2, 7, 0], [4, 7, 1], [6, 7, 1]], ["a", "a", "b", "b"])
     array([ 1.,  0., inf])
     """
-    if method in ("ad", "conditional"):
+    if method in SET_SCORES:
         raise ValueError(
             f"{method!r} scores sets of features, not single ones. Use order_features, or "
             "rank_features for its value after each added feature."

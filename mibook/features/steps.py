@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..bags import Bags, BoolArray, FloatArray, as_bags, check_same_features, digest
-from ..options import check_choice
+from ..options import check_choice, check_count
 from .moments import Moments, Rows, holds_bags
 from .ordering import order_rows
 from .scores import SCORES
@@ -52,7 +52,7 @@ class FeatureSelector(SelectorMixin, _FeatureStep):
     Parameters
     ----------
     n_features : how many to keep (all, where there are fewer), or a share such as 0.25, rounded up.
-    method : "fisher", "sd", "ad" or "conditional"; see `order_features`.
+    method : "fisher", "sd", "ad", "conditional", or another method of `order_features`.
 
     Attributes
     ----------
@@ -125,3 +125,17 @@ class DiscriminabilityScaler(OneToOneFeatureMixin, TransformerMixin, _FeatureSte
         if holds_bags(X):
             return self._map_bags(X, lambda instances: instances * self.factors_, self.factors_)
         return validate_data(self, X, reset=False) * self.factors_
+
+
+def log_counts(n_features: int, n_points: int = 7) -> list[int]:
+    """At most `n_points` numbers of features to keep, evenly spaced in logarithm, ending at all.
+
+    Examples
+    --------
+    >>> log_counts(64)
+    [1, 2, 4, 8, 16, 32, 64]
+    """
+    counts = np.geomspace(
+        check_count("n_features", n_features), 1, check_count("n_points", n_points)
+    )
+    return np.unique(counts.round().astype(int)).tolist()

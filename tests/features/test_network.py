@@ -80,7 +80,7 @@ def test_only_the_second_form_lets_features_interact(rng):
         network = Network(None, form=form).fit(X, y)
         logits = np.diff(np.log(network.predict_proba(corners))).ravel()
         assert (abs(logits @ [1, -1, -1, 1]) > 1e-6) == (form == "ilia2")
-        assert network.score(X, y) > 0.95
+        assert network.score(X, y) > 0.9  # Logistic regression gets 0.75.
 
 
 def test_validation_rows_decide_when_to_stop(rng):

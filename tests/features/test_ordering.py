@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+from sklearn.feature_selection import f_classif, mutual_info_classif
+from sklearn.model_selection import KFold
 
 from mibook import Bags, feature_scores, order_features, rank_features
-from mibook.features import ORDERINGS, SCORES
+from mibook.features import ORDERINGS, RIVALS, SCORES, rank_stability
 from tests import naive
 
 PROBEN1 = {
@@ -174,3 +177,59 @@ def test_scores_do_not_copy_the_table(wrap, rng):
 def test_bad_input_names_its_cause(X, y, method, message):
     with pytest.raises(ValueError, match=message):
         feature_scores(X, y, method)
+
+
+def test_a_sparse_table_is_refused_with_the_way_out():
+    with pytest.raises(ValueError, match="toarray"):
+        feature_scores(csr_array(np.eye(2)), [0, 1])
+
+
+@pytest.mark.parametrize("as_bags", [False, True], ids=["table", "bags"])
+def test_rivals_match_their_definitions(as_bags, rng):
+    X, y = make_table(rng, n_classes=3)
+    given = Bags([np.tile(row, (2 ** (i % 3), 1)) for i, row in enumerate(X)]) if as_bags else X
+    for method, scores in {
+        "anova": f_classif(X, y)[0],
+        "mutual_information": mutual_info_classif(X, y, random_state=0),
+        "reversed": -feature_scores(X, y),
+    }.items():
+        ranking = rank_features(given, y, method)
+        assert_allclose(ranking["criterion"], -np.sort(-scores), atol=1e-12)
+        assert_allclose(ranking["criterion"], scores[ranking["column"]], atol=1e-12)
+    assert_array_equal(order_features(given, y, "original"), range(11))
+
+
+@pytest.mark.parametrize("method", RIVALS)
+def test_rivals_put_constant_features_last(method):
+    X = np.array([[7, 0, 3], [7, 0, 1], [7, 1, 2], [7, 1, 5]])
+    for rows in ([0, 1, 2, 3], [0, 2]):
+        ranking = rank_features(X[rows], X[rows, 1], method)
+        assert ranking["column"][2] == 0
+        assert not ranking["criterion"].isna().any()
+
+
+def test_shared_bags_do_not_mix_up_mutual_information_of_other_labels(rng):
+    X = rng.normal(size=(60, 2))
+    bags = Bags(X[:, None]).shared()
+    for column in (0, 1):
+        assert order_features(bags, X[:, column] > 0, "mutual_information")[0] == column
+
+
+def test_the_random_order_repeats_but_differs_between_folds(rng):
+    X, y = make_table(rng)
+    order = order_features(X, y, "random").tolist()
+    assert order == order_features(3 * X + 1, y, "random").tolist()
+    assert order != order_features(X[1:], y[1:], "random").tolist()
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame, lambda X: Bags(X[:, None])])
+def test_stability_counts_ranks_in_the_training_parts(wrap, rng):
+    X, y = make_table(rng, n_rows=24)
+    folds = list(KFold(3).split(X))
+    table = rank_stability(wrap(X), y, folds, "ad", top=4)
+    orders = [naive.feature_order(X[train], y[train], "ad")[0] for train, _ in folds]
+    assert_array_equal(table["column"], order_features(X, y, "ad"))
+    for row in table.itertuples():
+        ranks = sorted(order.index(row.column) + 1 for order in orders)
+        assert [row.best_rank, row.median_rank, row.worst_rank] == ranks
+        assert row.top_share == sum(rank <= 4 for rank in ranks) / 3
