@@ -48,6 +48,7 @@ benchmark: env
 
 WANTED = $(shell { pwd; cat pyproject.toml requirements.lock; } | cksum)
 
+# pip would byte-compile on one core, and the packages' own tests too.
 env:
 	@set -e; [ "$$(cat "$(ENV)/.mibook" 2>/dev/null)" = "$(WANTED)" ] && exit; \
 	echo "Installing the locked packages into $(ENV)"; \
@@ -55,7 +56,8 @@ env:
 		[ -n "$(PYTHON)" ] || { echo "mibook needs Python 3.11 or later." >&2; exit 1; }; \
 		"$(PYTHON)" -m venv "$(ENV)"; \
 	fi; \
-	$(PIP) install --quiet --require-hashes --no-deps -r requirements.lock; \
+	$(PIP) install --quiet --no-compile --require-hashes --no-deps -r requirements.lock; \
+	$(PY) -m compileall -qq -j 0 -x '/tests?/' "$(ENV)"/lib/python3*/site-packages || true; \
 	$(PIP) install --quiet --no-deps --no-build-isolation --editable .; \
 	echo "$(WANTED)" > "$(ENV)/.mibook"
 
