@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,8 @@ from ..bags import Bags, BoolArray, as_bags
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .summary import Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +71,29 @@ class Dataset:
     def is_table(self) -> bool:
         """Whether every bag is one row, so that `bags.instances` lines up with `labels`."""
         return self.bags.n_instances == len(self.bags)
+
+    @property
+    def checksum(self) -> str:
+        """SHA-256 of the instances, weights, ids, groups, labels and names, whatever the format."""
+        bags = self.bags
+        texts = [
+            None if values is None else list(map(str, values))
+            for values in (bags.sizes, bags.ids, bags.groups, self.labels, bags.feature_names)
+        ]
+        hashed = hashlib.sha256(json.dumps(texts).encode())
+        for numbers in (bags.instances, bags.instance_weights):
+            if numbers is not None:
+                hashed.update(np.ascontiguousarray(numbers, dtype="<f8").data)
+        return hashed.hexdigest()
+
+    def summary(self) -> Summary:
+        """Counts, class balance, warning signs, and what was assumed in reading."""
+        from .summary import summarise
+
+        return summarise(self)
+
+    def _repr_html_(self) -> str:
+        return self.summary().html
 
     def __repr__(self) -> str:
         classes = "no labels" if self.labels is None else f"{len(set(self.labels))} classes"

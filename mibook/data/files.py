@@ -1,0 +1,115 @@
+"""From any source that holds one table to that table."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ..options import check_count
+from .delimited import HEAD_ROWS, decode, read_delimited, read_sheet
+from .formats import apply_c45, is_arff, is_proben, read_arff, read_proben
+from .roles import name_columns
+from .table import Table, check_memory, from_frame
+
+READING = ("sheet", "header", "names", "delimiter", "decimal", "encoding")
+SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+_FROM_PICKLE = "pandas.read_pickle({name!r}).to_parquet({stem!r} + '.parquet')"
+_FROM_TORCH = "numpy.save({stem!r}, torch.load({name!r}, 'cpu', weights_only=True).float().numpy())"
+PICKLES = dict.fromkeys((".pkl", ".pickle", ".joblib"), _FROM_PICKLE) | dict.fromkeys(
+    (".pt", ".pth"), _FROM_TORCH
+)
+_ARCHIVES = (".zip", ".gz", ".bz2", ".xz", ".tar", ".7z", ".npz")
+_GLANCE_BYTES = 1 << 22
+
+
+def refuse_pickle(path: Path) -> None:
+    if line := PICKLES.get(path.suffix.lower()):
+        raise ValueError(
+            f"{path} is a pickle, which can run any code when opened. If you trust it, convert "
+            f"it with: {line.format(name=str(path), stem=str(path.with_suffix('')))}"
+        )
+
+
+def read_table(source: Any, given: Mapping[str, Any], *, glance: bool = False) -> Table:
+    """Read a DataFrame or a file; with `glance`, only its first rows where the format allows."""
+    if isinstance(source, pd.DataFrame):
+        table = from_frame(source.head(HEAD_ROWS) if glance else source)
+    else:
+        try:
+            table = _read_file(Path(source).expanduser(), given, glance)
+        except OSError as error:
+            raise ValueError(f"Cannot read {source}: {error.strerror or error}.") from None
+    if given.get("names") is not None:
+        table.rename(given["names"])
+    elif not table.has_header:
+        name_columns(table)
+    if not table.has_header or given.get("names") is not None:
+        table.options["names"] = table.names
+    return table
+
+
+def _read_file(path: Path, given: Mapping[str, Any], glance: bool) -> Table:
+    refuse_pickle(path)
+    if path.suffix == ".names":
+        path = path.with_suffix(".data")
+    header = given.get("header")
+    if not isinstance(header, bool | None):
+        check_count("header, unless it is False, is a row's number in the file, so it", header)
+    suffix, size = path.suffix.lower(), path.stat().st_size
+    if suffix in _ARCHIVES:
+        raise ValueError(f"{path} is an archive. Unpack it, and load the file or folder inside.")
+    if suffix in PARQUET:
+        return _read_parquet(path, glance)
+    if suffix == ".mat":
+        from .matlab import read_matlab
+
+        check_memory(path, 3 * size)
+        return read_matlab(path)
+    if suffix in SHEETS:
+        check_memory(path, 20 * size)
+        return read_sheet(path, given.get("sheet"), given.get("header"))
+    with path.open("rb") as file:
+        raw = file.read(_GLANCE_BYTES)
+        if not glance:
+            # The text is held three times over; a cell has an offset and is held twice as a number.
+            cells = sum(map(raw.count, b",;\t|\n")) / max(1, len(raw)) * size
+            check_memory(path, 3 * size + 20 * cells)
+            file.seek(0)
+            raw = file.read()
+    text, encoding = decode(raw, given.get("encoding"))
+    if len(raw) < size:
+        text = text[: text.rfind("\n") + 1]
+    del raw
+    if is_arff(text):
+        table = read_arff(str(path), text)
+    elif is_proben(text):
+        table = read_proben(str(path), text)
+    else:
+        dialect = {key: given.get(key) for key in ("delimiter", "decimal", "header")}
+        table = read_delimited(str(path), text, **dialect)
+        if suffix in (".data", ".test") and not table.has_header:
+            apply_c45(table, path)
+    table.options["encoding"] = encoding
+    if encoding != "utf-8":
+        table.notes.append(f"The text was read as {encoding}. encoding= names another.")
+    return table
+
+
+def _read_parquet(path: Path, glance: bool) -> Table:
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            if glance and file.metadata.num_rows:
+                frame = next(file.iter_batches(HEAD_ROWS)).to_pandas()
+            else:
+                check_memory(path, 24 * file.metadata.num_rows * file.metadata.num_columns)
+                frame = file.read().to_pandas()
+    except pa.ArrowException as error:
+        raise ValueError(f"{path} is not a readable Parquet file ({error}).") from None
+    table = from_frame(frame, str(path))
+    table.rows = range(1, len(frame) + 1)
+    return table
