@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar
 
@@ -32,6 +32,10 @@ class Origin:
     def recall(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """A result that depends on `whole` and `key` alone."""
         return self.memo.get((self.key, key), compute)
+
+    def everything(self) -> Bags:
+        """`whole`, sharing the same results."""
+        return self.whole._replace(origin=replace(self, positions=np.arange(len(self.whole))))
 
 
 class Bags:
@@ -63,6 +67,8 @@ class Bags:
     groups: NDArray[Any] | None
     feature_names: tuple[str, ...] | None
     has_missing: bool
+    largest: float
+    """No feature value is larger in size."""
     origin: Origin | None
     _instances: FloatArray | None
 
@@ -125,7 +131,7 @@ class Bags:
         feature_names: Sequence[str] | None,
         allow_missing: bool,
     ) -> None:
-        table = self._instances = _frozen(np.ascontiguousarray(instances, dtype=np.float64))
+        table = self._instances = frozen(np.ascontiguousarray(instances, dtype=np.float64))
         self.offsets = _offsets(sizes)
         n_bags = len(self)
         if (
@@ -144,9 +150,11 @@ class Bags:
         if self.feature_names is not None and len(self.feature_names) != table.shape[1]:
             raise ValueError(f"Got {len(self.feature_names)} names for {table.shape[1]} features.")
         self.instance_weights = self.origin = None
-        self.has_missing = not np.isfinite(table).all()
+        self.largest = float(np.maximum(table.max(), -table.min()))
+        self.has_missing = not np.isfinite(self.largest)
         if self.has_missing:
             self._refuse(np.isinf(table) if allow_missing else ~np.isfinite(table))
+            self.largest = float(np.fmax.reduce(np.abs(table), axis=None, initial=0))
 
     def _refuse(self, bad: BoolArray) -> None:
         if bad.any():
@@ -180,7 +188,7 @@ class Bags:
         if self._instances is None:  # Shared bags copy their rows only when these are read.
             assert self.origin is not None
             whole = self.origin.whole
-            self._instances = _frozen(whole.instances[whole.rows_of(self.origin.positions)])
+            self._instances = frozen(whole.instances[whole.rows_of(self.origin.positions)])
         return self._instances
 
     @property
@@ -253,7 +261,7 @@ class Bags:
             raise ValueError("The selection holds no bags. Select at least one.")
         rows, old = self.rows_of(positions), self.origin
         return self._replace(
-            _instances=None if old else _frozen(self.instances[rows]),
+            _instances=None if old else frozen(self.instances[rows]),
             origin=old and Origin(old.whole, old.positions[positions], old.memo, old.key),
             offsets=_offsets(self.sizes[positions]),
             ids=self.ids[positions],
@@ -278,7 +286,7 @@ class Bags:
         """The same bags under other weights, packed like `instances`."""
         if weights is None:
             return self._replace(instance_weights=None)
-        weights = _frozen(np.array(weights, dtype=np.float64))
+        weights = frozen(np.array(weights, dtype=np.float64))
         if weights.shape != (self.n_instances,):
             raise ValueError(
                 f"Got weights of shape {weights.shape} for {self.n_instances} instances."
@@ -309,7 +317,7 @@ class Bags:
             return self
         kept = self.instance_weights > 0
         return self._replace(
-            _instances=_frozen(self.instances[kept]),
+            _instances=frozen(self.instances[kept]),
             origin=None,
             offsets=_offsets(np.add.reduceat(kept, self.offsets[:-1], dtype=np.int64)),
             instance_weights=self.instance_weights[kept],
@@ -344,6 +352,7 @@ class Bags:
             origin=old and Origin(new, old.positions, old.memo, (old.key, key)),
             feature_names=new.feature_names,
             has_missing=new.has_missing,
+            largest=new.largest,
         )
 
     # Work shared between methods and folds
@@ -404,7 +413,8 @@ def digest(*arrays: NDArray[Any] | None) -> bytes:
     return hashed.digest()
 
 
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -7,6 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
+
+inner: Any = register_jitable(error_model="numpy", _nrt=False)
+"""Marks a function that only compiled code calls, and that allocates nothing."""
 
 
 @cache

@@ -11,14 +11,32 @@ from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
-import joblib
-from tqdm import tqdm
+import numpy as np
+from numpy.typing import NDArray
 
 Task = TypeVar("Task")
 
 QUIET_SECONDS = 2.0
-_cores = cache(joblib.cpu_count)
 _thread = threading.local()
+_NEVER = np.zeros(1, dtype=bool)
+
+
+@cache
+def _cores() -> int:
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def stop_flag() -> NDArray[np.bool_]:
+    """One value that turns true when the task in hand is no longer wanted, for kernels to watch."""
+    return getattr(_thread, "stopped", _NEVER)
+
+
+def check_stopped() -> None:
+    """Abandon the task in hand if it is no longer wanted."""
+    if stop_flag()[0]:
+        raise KeyboardInterrupt
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -40,18 +58,17 @@ def run_tasks(
     n_threads = min(count_threads(n_jobs), len(tasks))
     if n_threads <= 1 and getattr(_thread, "is_worker", False):
         for task in tasks:
-            if _thread.stopped.is_set():
-                raise KeyboardInterrupt
+            check_stopped()
             work(task)
         return
 
     waiting = list(reversed(tasks))
     finished: list[Task] = []
-    stopped = threading.Event()
+    stopped = np.zeros(1, dtype=bool)
 
     def drain() -> None:
         _thread.is_worker, _thread.stopped = True, stopped
-        while not stopped.is_set():
+        while not stopped[0]:
             try:
                 task = waiting.pop()
             except IndexError:
@@ -68,10 +85,12 @@ def run_tasks(
             for future in done:
                 future.result()
             if running:
+                from tqdm import tqdm
+
                 bar = bar or tqdm(total=len(tasks), initial=len(finished), desc=title, leave=False)
                 bar.update(len(finished) - bar.n)
     finally:
-        stopped.set()
+        stopped[0] = True
         pool.shutdown(wait=False)
         if bar:
             bar.close()

@@ -1,0 +1,22 @@
+"""Distances between bags. `tiles` explains the pass that they are all reduced from."""
+
+from .linkage import default_gamma
+from .metrics import METRICS
+from .minimum import PAIRINGS
+from .nearest import instance_distances, map_nearest, nearest_partners, nearest_table
+from .pairwise import DISTANCES, check_options, estimate_seconds, pairwise_distances, set_kernel
+
+__all__ = [
+    "DISTANCES",
+    "METRICS",
+    "PAIRINGS",
+    "check_options",
+    "default_gamma",
+    "estimate_seconds",
+    "instance_distances",
+    "map_nearest",
+    "nearest_partners",
+    "nearest_table",
+    "pairwise_distances",
+    "set_kernel",
+]

@@ -1,0 +1,267 @@
+"""SIMD vectors as values in compiled code, as wide as the target's registers allow.
+
+The arithmetic here takes `Lanes` or plain numbers, and repeats a number in every lane. Loads and
+stores take a position in a C-contiguous array and check no bounds. Everything is portable LLVM IR,
+so the width affects speed alone.
+"""
+
+import math
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+
+def _registers() -> tuple[int, int]:
+    """The bytes in a vector register, and how many of them to hold per row of a register tile."""
+    features = numba.config.CPU_FEATURES
+    if features is None:
+        features = numba.core.codegen.get_host_cpu_features()
+    if "+avx512bw" in features:
+        return 64, 4
+    if "+avx2" in features:
+        return 32, 2
+    return 16, 4 if platform.machine().lower() in ("arm64", "aarch64") else 2
+
+
+REGISTER_BYTES, REGISTERS = _registers()
+WIDE = REGISTERS * REGISTER_BYTES // 8
+"""The lanes in a vector of 64-bit numbers. A vector of 32-bit numbers has twice as many."""
+
+I32 = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+# Pieces of IR
+
+
+def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, len(order))(list(order)))
+
+
+def repeat(builder: Any, value: Any, count: int) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, I32(0))
+    return shuffle(builder, single, single, [0] * count)
+
+
+def call(builder: Any, name: str, *values: Any) -> Any:
+    """Call one of LLVM's floating-point intrinsics."""
+    kind = values[0].type
+    prefix = f"v{kind.count}" if isinstance(kind, ir.VectorType) else ""
+    full_name = f"llvm.{name}.{prefix}{getattr(kind, 'element', kind).intrinsic_name}"
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), values
+    )
+
+
+def data_of(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    return context.make_array(array_type)(context, builder, array).data
+
+
+def read(builder: Any, data: Any, position: Any, count: int) -> Any:
+    vector = ir.VectorType(data.type.pointee, count)
+    return builder.load(
+        builder.bitcast(builder.gep(data, [position]), vector.as_pointer()), align=1
+    )
+
+
+def write(builder: Any, data: Any, position: Any, value: Any) -> None:
+    address = builder.bitcast(builder.gep(data, [position]), value.type.as_pointer())
+    builder.store(value, address, align=1)
+
+
+# Memory
+
+
+def _loader(count_of: Callable[[int], int]) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, position: Any) -> Any:
+        lanes = Lanes(array.dtype, count_of(array.dtype.bitwidth))
+
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            return read(builder, data_of(context, builder, array, args[0]), args[1], lanes.count)
+
+        return lanes(array, types.intp), emit
+
+    return load
+
+
+load = _loader(lambda bits: WIDE * 64 // bits)
+load_eight = _loader(lambda _: 8)
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        write(builder, data_of(context, builder, array, args[0]), args[1], args[2])
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def flip_square(_: Any, source: Any, at: Any, step: Any, target: Any, to: Any, stride: Any) -> Any:
+    """Transpose a square whose side is one register. `step` and `stride` are the row lengths."""
+    side = REGISTER_BYTES * 8 // source.dtype.bitwidth
+    half = side // 2
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        def row(first: Any, length: Any, index: int) -> Any:
+            return builder.add(first, builder.mul(length, length.type(index)))
+
+        old = data_of(context, builder, source, args[0])
+        new = data_of(context, builder, target, args[3])
+        rows = [read(builder, old, row(args[1], args[2], i), side) for i in range(side)]
+        zipped = [lane // 2 + side * (lane % 2) for lane in range(2 * side)]
+        for _ in range(side.bit_length() - 1):
+            rows = [
+                shuffle(builder, rows[i], rows[i + half], order)
+                for i in range(half)
+                for order in (zipped[:side], zipped[side:])
+            ]
+        for i, values in enumerate(rows):
+            write(builder, new, row(args[4], args[5], i), values)
+
+    index = types.intp
+    return types.void(source, index, index, target, index, index), emit
+
+
+# Arithmetic
+
+
+def _lanewise(operation: Callable[..., Any], *given: Any, dtype: Any = None) -> Any:
+    """The signature and code of an operation on lanes. Numbers take the lanes' type."""
+    like = next((each for each in reversed(given) if isinstance(each, Lanes)), None)
+    number = like.dtype if like else types.float64
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = [
+            repeat(builder, value, like.count) if like and not isinstance(kind, Lanes) else value
+            for kind, value in zip(signature.args, args, strict=True)
+        ]
+        return operation(builder, *values)
+
+    result = Lanes(dtype or number, like.count) if like else number
+    return result(*(each if isinstance(each, Lanes) else number for each in given)), emit
+
+
+@intrinsic
+def add(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(ir.IRBuilder.fadd, a, b)
+
+
+@intrinsic
+def subtract(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(ir.IRBuilder.fsub, a, b)
+
+
+@intrinsic
+def multiply(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(ir.IRBuilder.fmul, a, b)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, rounded once where the processor can."""
+    return _lanewise(lambda builder, *values: call(builder, "fmuladd", *values), a, b, c)
+
+
+@intrinsic
+def magnitude(_: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, value: call(builder, "fabs", value), a)
+
+
+@intrinsic
+def root(_: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, value: call(builder, "sqrt", value), a)
+
+
+@intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda ir_, x, y: ir_.select(ir_.fcmp_ordered("<", x, y), x, y), a, b)
+
+
+@intrinsic
+def less(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda ir_, x, y: ir_.fcmp_ordered("<", x, y), a, b, dtype=types.boolean)
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    return _lanewise(ir.IRBuilder.select, mask, a, b)
+
+
+@intrinsic
+def filled(_: Any, like: Any, value: Any) -> Any:
+    return _lanewise(lambda _, __, values: values, like, value)
+
+
+def _decay(builder: Any, x: Any) -> Any:
+    """exp(x) = 2ⁿ exp(r), with x = n ln 2 + r and the Taylor series of exp(r)."""
+    whole = ir.VectorType(ir.IntType(64), x.type.count)
+    rounder = x.type(1.5 * 2**52 + 1023)  # Leaves n, with the exponent's bias, in the low bits.
+    shifted = call(builder, "fmuladd", x, x.type(1 / math.log(2)), rounder)
+    r = call(builder, "fmuladd", builder.fsub(shifted, rounder), x.type(-math.log(2)), x)
+    series = x.type(1 / math.factorial(12))
+    for power in reversed(range(12)):
+        series = call(builder, "fmuladd", series, r, x.type(1 / math.factorial(power)))
+    two_to_n = builder.bitcast(builder.shl(builder.bitcast(shifted, whole), whole(52)), x.type)
+    vanishes = builder.fcmp_ordered("<", x, x.type(-700.0))
+    return builder.select(vanishes, x.type(0.0), builder.fmul(series, two_to_n))
+
+
+@intrinsic
+def decay(_: Any, a: Any) -> Any:
+    """exp(a) for a ≤ 0, to within 4e-16, and exactly 1 at 0."""
+    return _lanewise(_decay, a)
+
+
+# From lanes to numbers
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, from first to last."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        result = builder.extract_element(args[0], I32(0))
+        for lane in range(1, lanes.count):
+            result = builder.fadd(result, builder.extract_element(args[0], I32(lane)))
+        return result
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A mask as an integer, with the first lane in the lowest bit."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.count)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit

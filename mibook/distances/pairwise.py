@@ -1,0 +1,186 @@
+"""The table of bag distances, and the functions that compute any of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..bags import Bags, BagsLike, FloatArray, as_bags, digest
+from ..options import check_choice, check_count, check_memory, check_positive
+from . import linkage, minimum, transport
+from .linkage import default_gamma
+from .matrix import Job
+from .metrics import METRICS
+from .minimum import PAIRINGS
+from .nearest import HELD_ENTRIES, common_origin, read_pair
+
+
+@dataclass(frozen=True)
+class Distance:
+    compute: Callable[[Job], FloatArray]
+    summary: str
+    weighted: bool = False
+    symmetric: bool = True
+    options: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = METRICS
+
+
+DISTANCES = {
+    "average": Distance(linkage.average, "mean distance over all pairs of instances", True),
+    "single": Distance(minimum.single, "distance of the closest pair of instances"),
+    "complete": Distance(linkage.complete, "distance of the farthest pair of instances"),
+    "hausdorff": Distance(minimum.hausdorff, "largest distance from an instance to the other bag"),
+    "hmd": Distance(
+        minimum.hmd, "mean distance from an instance to the other bag", True, False, ("pairing",)
+    ),
+    "smd": Distance(minimum.smd, "hmd, averaged over both directions", True, options=("pairing",)),
+    "smd_pooled": Distance(minimum.smd_pooled, "smd with the instances of both bags pooled"),
+    "smd_sum": Distance(minimum.smd_sum, "smd with sums in place of means"),
+    "k_hmd": Distance(
+        minimum.k_hmd, "hmd over the k best-matched instances", symmetric=False, options=("k",)
+    ),
+    "k_smd": Distance(minimum.k_smd, "k_hmd, averaged over both directions", options=("k",)),
+    "convolution": Distance(
+        linkage.convolution,
+        "1 − the squared, normalised Gaussian set kernel",
+        True,
+        options=("gamma",),
+        metrics=("euclidean",),
+    ),
+    "emd": Distance(transport.emd, "least cost of moving one bag's mass onto the other", True),
+    "matching": Distance(transport.matching, "mean distance in the best one-to-one matching"),
+}
+
+
+def check_options(distance: str, metric: str, k: int, gamma: float | None, pairing: str) -> None:
+    """Refuse what `pairwise_distances` would refuse whatever the bags."""
+    accepted = DISTANCES[check_choice("distance", distance, DISTANCES)].metrics
+    if check_choice("metric", metric, METRICS) not in accepted:
+        raise ValueError(
+            f"The distance {distance!r} has no form for the metric {metric!r}. "
+            f"Accepted: {', '.join(accepted)}."
+        )
+    check_count("k", k)
+    check_choice("pairing", pairing, PAIRINGS)
+    if gamma is not None:
+        check_positive("gamma", gamma)
+
+
+def pairwise_distances(
+    bags: BagsLike,
+    others: "BagsLike | None" = None,
+    distance: str = "smd",
+    metric: str = "euclidean",
+    *,
+    k: int = 3,
+    gamma: float | None = None,
+    pairing: str = "query",
+    n_jobs: int | None = None,
+) -> FloatArray:
+    """The distance from each of `bags` (the rows) to each of `others` (the columns).
+
+    Weights that the bags carry are taken literally, and weight 0 marks an instance as absent.
+
+    Parameters
+    ----------
+    bags, others : `Bags`, or lists of 2-D arrays. By default `others` are `bags`.
+    distance : "average", "single", "complete", "hausdorff", "hmd", "smd", "smd_pooled", "smd_sum",
+        "k_hmd", "k_smd", "convolution", "emd" or "matching".
+    metric : between instances: "euclidean", "sqeuclidean", "manhattan" or "cosine".
+    k : how many instances count in "k_hmd" and "k_smd".
+    gamma : γ of "convolution"; by default `default_gamma(others)`.
+    pairing : how weighted "hmd" and "smd" treat the partner. "query" ignores its weight. "nearest"
+        multiplies by it. "weighted" also picks the partner with the least weight × distance.
+    n_jobs : threads, which do not change the result; every core by default.
+
+    Examples
+    --------
+    >>> pairwise_distances([[[0], [4]], [[5]]], distance="hmd")
+    array([[0., 3.],
+           [1., 0.]])
+    """
+    check_options(distance, metric, k, gamma, pairing)
+    record = DISTANCES[distance]
+    job = _job(bags, others, metric, n_jobs, None if record.weighted else distance)
+    if "k" in record.options:
+        job = replace(job, k=int(k))
+    if "gamma" in record.options:
+        job = replace(job, gamma=default_gamma(job.columns) if gamma is None else float(gamma))
+    if "pairing" in record.options and _is_weighted(job):
+        job = replace(job, pairing=pairing)
+    return _answer(job, record.compute)
+
+
+def set_kernel(
+    bags: BagsLike,
+    others: "BagsLike | None" = None,
+    *,
+    gamma: float | None = None,
+    n_jobs: int | None = None,
+) -> FloatArray:
+    """K(A,B) / √(K(A,A) K(B,B)), where K sums vᵢwⱼ exp(−γ‖aᵢ − bⱼ‖²) over all pairs."""
+    job = _job(bags, others, "euclidean", n_jobs, None)
+    gamma = default_gamma(job.columns) if gamma is None else check_positive("gamma", gamma)
+    return _answer(replace(job, gamma=gamma), linkage.kernel)
+
+
+def estimate_seconds(bags: BagsLike, distance: str = "smd") -> float:
+    """Roughly what one core needs for all distances within `bags`, from their shape alone."""
+    bags = as_bags(bags, allow_missing=True)
+    seconds = bags.n_instances**2 * (bags.n_features + 16) * 8e-12
+    if check_choice("distance", distance, DISTANCES) in ("emd", "matching"):
+        per_pair, per_entry = (3e-5, 4e-8) if distance == "emd" else (5e-6, 3e-9)
+        seconds += (len(bags) ** 2 * per_pair + (bags.sizes**1.1).sum() ** 2 * per_entry) / 2
+    return float(seconds)
+
+
+def _job(
+    bags: BagsLike,
+    others: "BagsLike | None",
+    metric: str,
+    n_jobs: int | None,
+    unweighted: str | None,
+) -> Job:
+    def simplest(bags: Bags) -> Bags:
+        """Without absent instances, and without weights that are equal within each bag."""
+        bags = bags.present()
+        if (weights := bags.instance_weights) is None:
+            return bags
+        unequal = weights != np.repeat(weights[bags.offsets[:-1]], bags.sizes)
+        if not unequal.any():
+            return bags.with_weights(None)
+        if unweighted:
+            accepted = ", ".join(name for name, each in DISTANCES.items() if each.weighted)
+            raise ValueError(
+                f"{bags.name(bags.owners[unequal.argmax()])} has unequal weights, but the distance "
+                f"{unweighted!r} has no weighted form. Use selection (weights of 0 and 1), or one "
+                f"of {accepted}."
+            )
+        return bags
+
+    bags, others = read_pair(bags, others, metric, n_jobs)
+    job = Job(simplest(bags), others and simplest(others), metric, n_jobs=n_jobs)
+    check_memory(
+        8 * len(job.bags) * len(job.columns),
+        f"A matrix of {len(job.bags):,} by {len(job.columns):,} distances",
+        "Ask for some rows at a time, as in pairwise_distances(bags[:1000], bags).",
+    )
+    return job
+
+
+def _is_weighted(job: Job) -> bool:
+    return any(bags.instance_weights is not None for bags in (job.bags, job.columns))
+
+
+def _answer(job: Job, compute: Callable[[Job], FloatArray]) -> FloatArray:
+    """Compute the job or, for shared bags, take it from what they remember."""
+    origin, theirs = common_origin(job.bags, job.others), job.columns.origin
+    if not origin or not theirs:
+        return compute(job)
+    key = compute, job.metric, job.k, job.gamma, job.pairing
+    if _is_weighted(job) or len(origin.whole) ** 2 > HELD_ENTRIES:
+        weights = job.bags.instance_weights, job.columns.instance_weights
+        request = digest(origin.positions, theirs.positions, *weights)
+        return origin.recall((key, request), lambda: compute(job)).copy()
+    whole = origin.recall(key, lambda: compute(replace(job, bags=origin.everything(), others=None)))
+    return whole.take(origin.positions, axis=0).take(theirs.positions, axis=1)

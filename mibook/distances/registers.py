@@ -1,0 +1,128 @@
+"""The innermost loop: 6 instances against one panel of instances, summed in registers.
+
+A panel holds feature after feature, each as one vector with a lane per instance.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .lanes import I32, REGISTERS, WIDE, call, data_of, read, repeat, shuffle, write
+
+HEIGHT = 6
+
+
+def _register_tile(step: Callable[..., Any]) -> Any:
+    """Make `sums(rows, first, last, length, panel, features, tile, stride, keep)`.
+
+    It folds `step` over `range(*features)` for the rows from `first` on, which are `length` long;
+    past `last`, that row is repeated. `panel` and `tile` are pairs of an array and a position.
+    The sums replace the tile's values or, with `keep`, are added to them.
+    """
+
+    @intrinsic
+    def sums(
+        _: Any,
+        rows: Any,
+        first: Any,
+        last: Any,
+        length: Any,
+        panel: Any,
+        features: Any,
+        tile: Any,
+        stride: Any,
+        keep: Any,
+    ) -> Any:
+        width = WIDE * 64 // rows.dtype.bitwidth
+        count = width // REGISTERS
+
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+            def address(kind: Any, pair: Any) -> Any:
+                array, position = cgutils.unpack_tuple(builder, pair)
+                return builder.gep(data_of(context, builder, kind[0], array), [position])
+
+            index = args[1].type
+            data = data_of(context, builder, rows, args[0])
+            columns, out = address(panel, args[4]), address(tile, args[6])
+            vector = ir.VectorType(data.type.pointee, count)
+            starts, cells = [], {}
+            for i in range(HEIGHT):
+                row = builder.add(args[1], index(i))
+                row = builder.select(builder.icmp_signed("<", row, args[2]), row, args[2])
+                starts.append(builder.gep(data, [builder.mul(row, args[3])]))
+                for j in range(REGISTERS):
+                    cells[i, j] = cgutils.alloca_once_value(builder, vector(None))
+
+            with cgutils.for_range_slice(builder, *cgutils.unpack_tuple(builder, args[5])) as (
+                k,
+                _,
+            ):
+                line = builder.gep(columns, [builder.mul(k, index(width))])
+                theirs = [read(builder, line, index(j * count), count) for j in range(REGISTERS)]
+                for i, start in enumerate(starts):
+                    ours = repeat(builder, builder.load(builder.gep(start, [k])), count)
+                    for j, other in enumerate(theirs):
+                        cell = cells[i, j]
+                        builder.store(step(builder, ours, other, builder.load(cell)), cell)
+
+            places = {
+                (i, j): builder.add(builder.mul(args[7], index(i)), index(j * count))
+                for i, j in cells
+            }
+            plus = builder.add if vector.element == I32 else builder.fadd
+            with builder.if_then(args[8]):
+                for key, cell in cells.items():
+                    builder.store(
+                        plus(read(builder, out, places[key], count), builder.load(cell)), cell
+                    )
+            for key, cell in cells.items():
+                write(builder, out, places[key], builder.load(cell))
+
+        index, triple = types.intp, types.UniTuple(types.intp, 3)
+        return types.void(rows, index, index, index, panel, triple, tile, index, types.bool_), emit
+
+    return sums
+
+
+def _add_square(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
+    gap = builder.fsub(b, a)
+    return call(builder, "fmuladd", gap, gap, so_far)
+
+
+def _add_gap(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
+    return builder.fadd(so_far, call(builder, "fabs", builder.fsub(b, a)))
+
+
+def _add_products(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
+    """Each 32-bit lane holds two 16-bit codes. x86 has one instruction for all of this."""
+    count = 2 * a.type.count
+    halves, wholes = ir.VectorType(ir.IntType(16), count), ir.VectorType(I32, count)
+    products = builder.mul(*(builder.sext(builder.bitcast(x, halves), wholes) for x in (a, b)))
+    even, odd = (shuffle(builder, products, products, range(i, count, 2)) for i in (0, 1))
+    pairs = builder.add(even, odd)
+    # Freezing keeps the optimiser from regrouping the additions, which would hide the pattern.
+    frozen = ir.Instruction(builder.block, pairs.type, "freeze", [pairs])
+    builder._insert(frozen)
+    return builder.add(so_far, frozen)
+
+
+sum_squares = _register_tile(_add_square)
+sum_gaps = _register_tile(_add_gap)
+sum_products = _register_tile(_add_products)
+
+
+@intrinsic
+def coded_distances(_: Any, products: Any, norms: Any, norm: Any) -> Any:
+    """√(‖a‖² + ‖b‖² − 2a·b) in float32. The square is below 2³², so wrapping round is harmless."""
+    result = type(products)(types.float32, products.count)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        both = builder.add(args[1], repeat(builder, args[2], products.count))
+        squares = builder.sub(both, builder.add(args[0], args[0]))
+        return call(builder, "sqrt", builder.uitofp(squares, context.get_value_type(result)))
+
+    return result(products, norms, types.int32), emit

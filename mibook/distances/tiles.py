@@ -1,0 +1,332 @@
+"""The compiled pass over pairs of instances: the only heavy loop in mibook.
+
+`scan` covers one block of bags (the rows) against another (the columns) in square tiles that stay
+in cache. Each tile is swept downward, bag by bag, into a table with a line per row bag and an entry
+per column instance. Flipped, the same tile serves the opposite direction.
+
+A tile is computed in one of two ways.
+
+*Directly*, as Σ(a − b)² or Σ|a − b| in float64. Nothing cancels, so offsets and near-duplicates do
+no harm, and identical instances give exactly 0.
+
+*Screened*, when only each bag's nearest instance is wanted. The instances are centred, scaled and
+rounded to 16-bit codes, whose products are exact and four times as fast. Rounding moves an instance
+by at most √d / 2, so by the triangle inequality a coded distance is within √d of the true one. Only
+instances that could be nearest within that bound are measured directly. Where the bound rules out
+too few, the tile is computed directly after all.
+
+Both ways add a pair's terms in the same order, so its distance depends on the two instances alone:
+not on tiles, threads or the other bags. Duplicates therefore tie exactly.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..bags import FloatArray, IntArray
+from ..jit import compiled, inner
+from . import lanes as v
+from .lanes import REGISTER_BYTES, WIDE
+from .registers import HEIGHT, coded_distances, sum_gaps, sum_products, sum_squares
+
+PLAIN, ROOT, GAUSSIAN = range(3)
+"""What turns a sum of terms into the wanted value: see `finish`."""
+CLEARLY = 1 - 2.0**-46
+"""A partner gives way only to one nearer by this factor, so that rounding breaks no tie."""
+STRANDED_FROM = 64
+"""From this many features, terms are summed in eight interleaved strands."""
+
+
+class Side(NamedTuple):
+    """A block of whole bags. Tables are flattened, and positions count from the block's start."""
+
+    points: FloatArray
+    offsets: IntArray
+    owners: IntArray
+    weights: FloatArray
+    """Each instance's factor, in a sum or in the search for the least product."""
+    codes: NDArray[np.int32]
+    norms: NDArray[np.int32]
+    pulls: NDArray[np.float32]
+    """The factors on coded distances that rank instances as `weights` do."""
+
+
+class Lines(NamedTuple):
+    """Results with a line per bag, `stride` long. An empty array is not wanted."""
+
+    values: FloatArray
+    partners: FloatArray
+    bounds: NDArray[np.float32]
+    stride: int
+
+
+class Plan(NamedTuple):
+    n_features: int
+    manhattan: bool
+    form: int
+    factor: float
+    early: bool
+    """Finish each tile before it is swept, rather than the results."""
+    summing: bool
+    same: bool
+    """The rows are the columns."""
+    skip_own: bool
+    side: int
+    error: float
+    """The bound on a coded distance's error; 0 turns screening off."""
+
+
+class Scratch(NamedTuple):
+    panels: FloatArray
+    tile: FloatArray
+    flipped: FloatArray
+    code_panels: NDArray[np.int32]
+    products: NDArray[np.int32]
+    rough: NDArray[np.float32]
+    rough_flipped: NDArray[np.float32]
+    candidates: NDArray[np.int32]
+
+
+@compiled
+def scan(
+    rows: Side, columns: Side, down: Lines, across: Lines, plan: Plan, work: Scratch, stop: Any
+) -> None:
+    """Fold every pair into `down` (a line per row bag) and `across` (a line per column bag)."""
+    n_rows, n_columns, side = len(rows.owners), len(columns.owners), plan.side
+    n_pairs = (plan.n_features + 1) // 2
+    for left in range(0, n_columns, side):
+        width = min(side, n_columns - left)
+        screening, packed = plan.error > 0, False
+        if screening:
+            _pack(columns.codes, n_pairs, left, width, work.code_panels, 2 * WIDE)
+        for top in range(0, left + 1 if plan.same else n_rows, side):
+            if stop[0]:
+                return
+            height = min(side, n_rows - top)
+            area, flipped = (top, height, left, width), (left, width, top, height)
+            both = len(across.values) > 0 and not (plan.same and top == left)
+            if both and plan.skip_own and rows.owners[top] == rows.owners[left + width - 1]:
+                continue
+            if screening:
+                _rough_tile(rows, columns, area, n_pairs, side, work)
+                screening = _screen(work.rough, rows, columns, area, down, plan, work)
+                if screening and both:
+                    _flip(work.rough, 0, side, height, width, work.rough_flipped, 0, side)
+                    screening = _screen(
+                        work.rough_flipped, columns, rows, flipped, across, plan, work
+                    )
+            if not screening:
+                if not packed:
+                    _pack(columns.points, plan.n_features, left, width, work.panels, WIDE)
+                    packed = True
+                _direct_tile(rows.points, area, plan, work)
+                _sweep(work.tile, rows, area, down, plan)
+                if both:
+                    _flip(work.tile, 0, side, height, width, work.flipped, 0, side)
+                    _sweep(work.flipped, columns, flipped, across, plan)
+
+
+@compiled
+def by_instance(
+    lines: FloatArray, stride: int, form: int, factor: float, table: FloatArray
+) -> None:
+    """Finish `lines`, and copy them into a table of instances by bags."""
+    n_instances, n_bags = table.shape
+    finish(lines, 0, len(lines), form, factor)
+    _flip(lines, 0, stride, n_bags, n_instances, table.reshape(table.size), 0, n_bags)
+
+
+@inner
+def finish(values: FloatArray, start: int, count: int, form: int, factor: float) -> None:
+    """Turn x into factor × |x|, factor × √|x| or exp(factor × x), in whole vectors."""
+    for at in range(start, start + count, WIDE):
+        x = v.magnitude(v.load(values, at))
+        x = v.multiply(v.root(x) if form == ROOT else x, factor)
+        v.store(values, at, v.decay(x) if form == GAUSSIAN else x)
+
+
+@inner
+def _flip(
+    source: Any, at: int, step: int, height: int, width: int, target: Any, to: int, stride: int
+) -> None:
+    side = REGISTER_BYTES // source.itemsize
+    tall, wide = height - height % side, width - width % side
+    for i in range(0, tall, side):
+        for j in range(0, wide, side):
+            v.flip_square(source, at + i * step + j, step, target, to + j * stride + i, stride)
+    for i in range(height):
+        for j in range(wide if i < tall else 0, width):
+            target[np.uint64(to + j * stride + i)] = source[np.uint64(at + i * step + j)]
+
+
+@inner
+def _pack(table: Any, length: int, left: int, width: int, panels: Any, lanes: int) -> None:
+    for j in range(0, width, lanes):
+        count = min(lanes, width - j)
+        if count < lanes:  # Left-over memory could hold subnormal numbers, which are slow.
+            for at in range(j * length, (j + lanes) * length):
+                panels[np.uint64(at)] = 0
+        _flip(table, (left + j) * length, length, count, length, panels, j * length, lanes)
+
+
+# Direct tiles
+
+
+@inner
+def _direct_tile(points: FloatArray, area: Any, plan: Plan, work: Scratch) -> None:
+    top, height, _, width = area
+    d, side, last = plan.n_features, plan.side, top + height - 1
+    # Only what `squared_distance` may also compute has to follow its order.
+    split = 0 if plan.summing or plan.manhattan else _stranded(d)
+    for j in range(0, width, WIDE):
+        panel = (work.panels, j * d)
+        for i in range(0, height, HEIGHT):
+            out = (work.tile, i * side + j)
+            if plan.manhattan:
+                sum_gaps(points, top + i, last, d, panel, (0, d, 1), out, side, False)
+                continue
+            for strand in range(0 if split else 8, 9 if split < d else 8):
+                features = (strand, split, 8) if strand < 8 else (split, d, 1)
+                keep = split > 0 and strand > 0
+                sum_squares(points, top + i, last, d, panel, features, out, side, keep)
+    if plan.early:
+        for i in range(height):
+            finish(work.tile, i * side, width, plan.form, plan.factor)
+
+
+@inner
+def _stranded(n_features: int) -> int:
+    return n_features - n_features % 8 if n_features >= STRANDED_FROM else 0
+
+
+@inner
+def _sweep(tile: FloatArray, rows: Side, area: Any, lines: Lines, plan: Plan) -> None:
+    top, height, left, width = area
+    weights, values, partners, side = rows.weights, lines.values, lines.partners, plan.side
+    for bag in range(rows.owners[top], rows.owners[top + height - 1] + 1):
+        first = rows.offsets[bag]
+        start, end = max(first, top), min(rows.offsets[bag + 1], top + height)
+        for j in range(0, width, WIDE):
+            at, column = bag * lines.stride + left + j, j - top * side
+            best = v.load(values, at)
+            if plan.summing:
+                part = v.filled(best, 0.0)
+                for i in range(start, end):
+                    part = v.multiply_add(v.load(tile, i * side + column), weights[i], part)
+                best = v.add(best, part)
+            elif len(partners):
+                partner = v.load(partners, at)
+                for i in range(start, end):
+                    key = v.multiply(v.load(tile, i * side + column), weights[i])
+                    partner = v.where(v.less(key, v.multiply(best, CLEARLY)), i - first, partner)
+                    best = v.smaller(key, best)
+                v.store(partners, at, partner)
+            else:
+                for i in range(start, end):
+                    best = v.smaller(v.multiply(v.load(tile, i * side + column), weights[i]), best)
+            v.store(values, at, best)
+
+
+# Screened tiles
+
+
+@inner
+def squared_distance(a: FloatArray, i: int, b: FloatArray, j: int, n_features: int) -> float:
+    """Between the instances that start at positions `i` and `j`."""
+    split = _stranded(n_features)
+    head = tail = 0.0
+    if split:
+        strands = v.filled(v.load_eight(a, i), 0.0)
+        for k in range(0, split, 8):
+            gaps = v.subtract(v.load_eight(a, i + k), v.load_eight(b, j + k))
+            strands = v.multiply_add(gaps, gaps, strands)
+        head = v.total(strands)
+    for k in range(split, n_features):
+        gap = a[np.uint64(i + k)] - b[np.uint64(j + k)]
+        tail = v.multiply_add(gap, gap, tail)
+    return head + tail
+
+
+@inner
+def _rough_tile(
+    rows: Side, columns: Side, area: Any, n_pairs: int, side: int, work: Scratch
+) -> None:
+    top, height, left, width = area
+    lanes, last, out = 2 * WIDE, top + height - 1, (work.products, 0 * side)
+    for j in range(0, width, lanes):
+        panel, norms = (work.code_panels, j * n_pairs), v.load(columns.norms, left + j)
+        for i in range(0, height, HEIGHT):
+            sum_products(
+                rows.codes, top + i, last, n_pairs, panel, (0, n_pairs, 1), out, lanes, False
+            )
+            for row in range(i, min(i + HEIGHT, height)):
+                products = v.load(work.products, (row - i) * lanes)
+                distances = coded_distances(products, norms, rows.norms[top + row])
+                v.store(work.rough, row * side + j, distances)
+
+
+@inner
+def _screen(
+    rough: Any, rows: Side, columns: Side, area: Any, lines: Lines, plan: Plan, work: Scratch
+) -> bool:
+    """Measure the pairs that may be nearest, unless there are too many."""
+    top, height, left, width = area
+    lanes, side, error = 2 * WIDE, plan.side, np.float32(plan.error)
+    pulls, candidates, count = rows.pulls, work.candidates, 0
+    for j in range(0, width, lanes):
+        column = j - top * side
+        real = -1 if width - j >= 64 else (1 << (width - j)) - 1
+        for bag in range(rows.owners[top], rows.owners[top + height - 1] + 1):
+            start, end = max(rows.offsets[bag], top), min(rows.offsets[bag + 1], top + height)
+            at = bag * lines.stride + left + j
+            bound = v.load(lines.bounds, at)
+            for i in range(start, end):
+                distances, pull = v.load(rough, i * side + column), pulls[np.uint64(i)]
+                bound = v.smaller(v.multiply_add(distances, pull, abs(pull) * error), bound)
+            v.store(lines.bounds, at, bound)
+            for i in range(start, end):
+                distances, pull = v.load(rough, i * side + column), pulls[np.uint64(i)]
+                least = v.multiply_add(distances, pull, -abs(pull) * error)
+                found = v.bits(v.less(least, bound)) & real
+                while found:
+                    candidates[np.uint64(count)] = (i - top) << 16 | j + v.lowest_bit(found)
+                    found &= found - 1
+                    count += 1
+                if count + lanes > len(candidates):
+                    return False
+
+    d, exact, ours, theirs = plan.n_features, work.tile, rows.points, columns.points
+    for n in range(count):
+        i, j = top + (candidates[n] >> 16), left + (candidates[n] & 0xFFFF)
+        exact[n] = squared_distance(ours, i * d, theirs, j * d, d)
+    if plan.early:
+        finish(exact, 0, count, plan.form, plan.factor)
+    for n in range(count):
+        i, j = top + (candidates[n] >> 16), left + (candidates[n] & 0xFFFF)
+        key, bag = exact[n] * rows.weights[i], rows.owners[i]
+        at = bag * lines.stride + j
+        if len(lines.partners) and key < lines.values[at] * CLEARLY:
+            lines.partners[at] = i - rows.offsets[bag]
+        lines.values[at] = min(key, lines.values[at])
+    return True
+
+
+@compiled
+def farthest_from(centre: FloatArray, points: FloatArray) -> float:
+    d, largest = len(centre), 0.0
+    for at in range(0, len(points), d):
+        largest = max(largest, squared_distance(points, at, centre, 0, d))
+    return np.sqrt(largest)
+
+
+@compiled
+def encode(points: FloatArray, centre: FloatArray, scale: float, codes: Any, norms: Any) -> None:
+    """Round (points − centre) × scale into `codes`, and keep each row's squared length."""
+    for i in range(len(points)):
+        norm = np.int32(0)
+        for k in range(len(centre)):
+            code = np.int32(np.rint((points[i, k] - centre[k]) * scale))
+            codes[i, k] = code
+            norm = np.int32(norm + code * code)
+        norms[i] = norm
