@@ -5,6 +5,85 @@ import numpy as np
 # Distances
 
 
+def instance_distances(a, b, metric="euclidean"):
+    a, b = np.asarray(a, dtype=float)[:, None], np.asarray(b, dtype=float)[None]
+    if metric == "cosine":
+        lengths = np.sqrt((a * a).sum(axis=2) * (b * b).sum(axis=2))
+        return np.maximum(1 - (a * b).sum(axis=2) / lengths, 0)
+    if metric == "manhattan":
+        return np.abs(a - b).sum(axis=2)
+    return ((a - b) ** 2).sum(axis=2) ** (0.5 if metric == "euclidean" else 1)
+
+
+def first_least(values):
+    """Each row's first smallest entry. Values that differ by rounding alone tie."""
+    return (values <= values.min(axis=1, keepdims=True) * (1 + 1e-14)).argmax(axis=1)
+
+
+def directed_mean(d, v, w, pairing):
+    if pairing == "query":
+        return v @ d.min(axis=1) / v.sum()
+    partner = first_least(d * w if pairing == "weighted" else d)
+    return (v * w[partner]) @ d[np.arange(len(d)), partner] / (v @ w[partner])
+
+
+def transport_cost(d, v, w):
+    from scipy.optimize import linprog
+
+    n, m = d.shape
+    sums = np.vstack([np.kron(np.eye(n), np.ones(m)), np.kron(np.ones(n), np.eye(m))])
+    return linprog(d.ravel(), A_eq=sums, b_eq=np.r_[v / v.sum(), w / w.sum()]).fun
+
+
+def bag_distance(a, b, v, w, distance, metric, k, gamma, pairing):
+    from scipy.optimize import linear_sum_assignment
+
+    a, b, v, w = a[v > 0], b[w > 0], v[v > 0], w[w > 0]
+    d = instance_distances(a, b, metric)
+    there, back = np.sort(d.min(axis=1)), np.sort(d.min(axis=0))
+
+    def kernel(x, x_weights, y, y_weights):
+        return x_weights @ np.exp(-gamma * instance_distances(x, y, "sqeuclidean")) @ y_weights
+
+    return {
+        "average": lambda: v @ d @ w / (v.sum() * w.sum()),
+        "single": d.min,
+        "complete": d.max,
+        "hausdorff": lambda: max(there.max(), back.max()),
+        "hmd": lambda: directed_mean(d, v, w, pairing),
+        "smd": lambda: (directed_mean(d, v, w, pairing) + directed_mean(d.T, w, v, pairing)) / 2,
+        "smd_pooled": lambda: (there.sum() + back.sum()) / (len(a) + len(b)),
+        "smd_sum": lambda: (there.sum() + back.sum()) / 2,
+        "k_hmd": lambda: there[:k].mean(),
+        "k_smd": lambda: (there[:k].mean() + back[:k].mean()) / 2,
+        "convolution": lambda: (
+            1 - kernel(a, v, b, w) ** 2 / kernel(a, v, a, v) / kernel(b, w, b, w)
+        ),
+        "emd": lambda: transport_cost(d, v, w),
+        "matching": lambda: d[linear_sum_assignment(d)].sum() / min(d.shape),
+    }[distance]()
+
+
+def default_gamma(bags):
+    pooled = np.vstack(list(bags))
+    squares = instance_distances(pooled, pooled, "sqeuclidean")
+    return 1 / np.median(squares[squares > 0])
+
+
+def pairwise(
+    bags, others=None, distance="smd", metric="euclidean", k=3, gamma=None, pairing="query"
+):
+    def weighted(bags):
+        weights = getattr(bags, "weights", None) or [np.ones(len(bag)) for bag in bags]
+        return [(np.asarray(bag, dtype=float), w) for bag, w in zip(bags, weights, strict=True)]
+
+    rows, columns = weighted(bags), weighted(bags if others is None else others)
+    if distance == "convolution" and gamma is None:
+        gamma = default_gamma(bag[w > 0] for bag, w in columns)
+    options = distance, metric, k, gamma, pairing
+    return np.array([[bag_distance(a, b, v, w, *options) for b, w in columns] for a, v in rows])
+
+
 # Features
 
 
@@ -26,7 +105,9 @@ def class_moments(bags, labels, weights=None):
 def feature_criterion(moments, columns, method):
     means, scatters, counts = moments
     means, scatters = means[:, columns], scatters[:, columns][:, :, columns]
-    variances = np.array([np.diag(s) / max(n - 1, 1) for s, n in zip(scatters, counts, strict=True)])
+    variances = np.array(
+        [np.diag(s) / max(n - 1, 1) for s, n in zip(scatters, counts, strict=True)]
+    )
     if method == "fisher":
         return ((means[0] - means[1]) ** 2 / variances.sum()).item()
     if method == "sd":
@@ -50,3 +131,117 @@ def feature_order(bags, labels, method, weights=None):
         order.append(left.pop(np.argmax(tried)))
         values.append(max(tried))
     return order, values
+
+
+# Classifiers
+
+
+def knn_votes(distance, bags, labels, query, n_neighbors):
+    """Votes per class. `distance(a, b)` is the distance from bag a to bag b."""
+    order = sorted(range(len(bags)), key=lambda i: distance(query, bags[i]))
+    voters = [labels[i] for i in order[:n_neighbors]]
+    return np.array([voters.count(label) for label in np.unique(labels)])
+
+
+def citation_votes(distance, bags, labels, query, n_references, n_citers):
+    votes = knn_votes(distance, bags, labels, query, n_references)
+    for i, bag in enumerate(bags):
+        candidates = [*bags[:i], *bags[i + 1 :], query]
+        order = sorted(range(len(candidates)), key=lambda j: distance(bag, candidates[j]))
+        if len(candidates) - 1 in order[:n_citers]:
+            votes += np.unique(labels) == labels[i]
+    return votes
+
+
+def gaussian_set_kernel(bags, others, gamma):
+    def total(a, b):
+        return sum(np.exp(-gamma * np.sum((x - y) ** 2)) for x in a for y in b)
+
+    return np.array(
+        [[total(a, b) / np.sqrt(total(a, a) * total(b, b)) for b in others] for a in bags]
+    )
+
+
+# Weighting
+
+
+def score_of_instance(point, bag, others, same, method, metric="euclidean", t=5, k=10, radius=None):
+    """The score of `point` in `bag`, against `others`, of which `same` are of its class."""
+    from scipy.spatial.distance import cdist
+    from scipy.stats import entropy, rankdata
+
+    metric = {"manhattan": "cityblock"}.get(metric, metric)
+    same = np.array(same, dtype=bool)
+    if same.all() or not same.any():
+        return 0.0
+    gaps = [cdist([point], other, metric)[0] for other in others]
+    nearest = np.array([each.min() for each in gaps])
+    x, y = nearest[same], nearest[~same]
+    if method == "wilcoxon":
+        # The variance of a sum of len(x) ranks drawn without replacement.
+        ranks = rankdata(nearest)
+        variance = len(x) * len(y) * ranks.var(ddof=1) / len(ranks)
+        return (len(x) * ranks.mean() - ranks[same].sum()) / np.sqrt(variance) if variance else 0.0
+    if method == "pearson":
+        return -np.corrcoef(nearest, np.where(same, 1, -1))[0, 1] if np.ptp(nearest) else 0.0
+    if method == "average_difference":
+        return y.mean() - x.mean()
+    if method == "average_margin":
+        std_x, std_y = (side.std(ddof=1) if len(side) > 1 else 0 for side in (x, y))
+        return (y.mean() - std_y) - (x.mean() + std_x)
+    if method == "entropy":
+        own, gaps = np.repeat(same, [len(other) for other in others]), np.concatenate(gaps)
+        near = own[np.argsort(gaps, kind="stable")[:k] if radius is None else gaps <= radius]
+        if not len(near):
+            return 0.0
+        p = near.sum() / own.sum() / (near.sum() / own.sum() + (~near).sum() / (~own).sum())
+        return np.sign(p - 0.5) * (1 - entropy([p, 1 - p], base=2))
+    blocks = [cdist(bag, other, metric) for other in others]
+    order = np.argsort([b.min(axis=0).mean() + b.min(axis=1).mean() for b in blocks], kind="stable")
+    pairs = [
+        (a, b) for a in nearest[order[same[order]][:t]] for b in nearest[order[~same[order]][:t]]
+    ]
+    if method == "triplet_count":
+        return np.mean([1 if a < b else -1 for a, b in pairs])
+    return np.mean([b - a for a, b in pairs])
+
+
+def instance_scores(bags, labels, method, groups=None, **options):
+    groups = range(len(bags)) if groups is None else groups
+    scores = []
+    for bag, label, group in zip(bags, labels, groups, strict=True):
+        seen = [j for j, other in enumerate(groups) if other != group]
+        others, same = [bags[j] for j in seen], [labels[j] == label for j in seen]
+        scores.append([score_of_instance(a, bag, others, same, method, **options) for a in bag])
+    return scores
+
+
+def kept_instances(scores, rule, cutoff=None):
+    """Which instances of one bag a selection rule keeps."""
+    from sklearn.mixture import GaussianMixture
+
+    ranks = np.argsort(np.argsort(scores if rule == "below" else -scores, kind="stable"))
+    if rule in ("gap", "mixture") and not np.ptp(scores):
+        return np.ones(len(scores), dtype=bool)
+    if rule == "mixture":
+        z = ((scores - scores.mean()) / scores.std())[:, None]
+        sides = [z[z <= 0], z[z > 0]]
+        mixture = GaussianMixture(
+            2,
+            covariance_type="tied",
+            tol=1e-14,
+            weights_init=[len(side) / len(z) for side in sides],
+            means_init=[[side.mean()] for side in sides],
+            precisions_init=[[1 / (sum(len(s) * s.var() for s in sides) / len(z) + 1e-6)]],
+            max_iter=99,
+        )
+        return (mixture.fit(z).predict(z) == 1) | (ranks == 0)
+    kept = {
+        "above": lambda: scores > cutoff,
+        "below": lambda: scores < cutoff,
+        "top": lambda: ranks < cutoff,
+        "fraction": lambda: ranks / len(scores) < cutoff,
+        "quantile": lambda: scores >= np.quantile(scores, cutoff),
+        "gap": lambda: ranks <= np.argmax(-np.diff(np.sort(scores)[::-1])),
+    }
+    return kept[rule]() | (ranks == 0)

@@ -12,9 +12,19 @@ from ..bags import Bags
 from ..options import check_choice
 from . import verdict
 from .folds import Fold, group_codes, label_units
-from .methods import BASELINES, MAJORITY
-from .scores import SCORES, Answers, check_scoring, fold_values, lacks_a_class, pseudo_values
+from .methods import BASELINES, KINDS, MAJORITY, split_name
+from .scores import (
+    SCORE_TITLES,
+    SCORES,
+    Answers,
+    check_scoring,
+    fold_values,
+    lacks_a_class,
+    pseudo_values,
+)
 from .statistics import ALPHA, Samples, holm
+
+ENDS = ("", "_low", "_high")
 
 
 @dataclass(repr=False, eq=False)
@@ -98,8 +108,22 @@ class Comparison:
             self.scoring, ascending=False, kind="stable", key=lambda scores: scores.round(12)
         )
 
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """`summary` for plotting: a row per score and method, with `mean`, `low` and `high`.
+
+        `classifier` and `features` part a name such as "knn_smd (scaled)" into its two halves.
+        """
+        rows = [
+            (method, *split_name(method), SCORE_TITLES[name], *(row[name + end] for end in ENDS))
+            for name in dict.fromkeys([self.scoring, *SCORES])
+            for method, row in self.summary.iterrows()
+        ]
+        columns = ["method", "classifier", "features", "score", "mean", "low", "high"]
+        return pd.DataFrame(rows, columns=columns).astype({"features": pd.CategoricalDtype(KINDS)})
+
     def differences(self, reference: str | None = None, scoring: str | None = None) -> pd.DataFrame:
-        """Each other method's score minus that of `reference` (by default the best), paired by fold.
+        """Each other method's score minus that of `reference` (or the best), paired by fold.
 
         The columns are the `difference`, the ends of its 95 % interval, the two-sided `p`, and
         `p_holm`, adjusted over all rows but the baselines (and over those by themselves).

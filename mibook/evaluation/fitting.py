@@ -97,7 +97,7 @@ class FoldFitter:
         return steps[0][1] if len(steps) == 1 else Pipeline(steps), *self._prepared[key]
 
     def _support(self, model: Any, bags: Bags) -> FloatArray:
-        """How strongly the model favours each class, from the method that scikit-learn's AUC asks."""
+        """How strongly the model favours each class, asked as scikit-learn's AUC asks."""
         asked = ["decision_function", "predict_proba"][:: 1 if len(self.classes) == 2 else -1]
         method = next((name for name in asked if hasattr(model, name)), None)
         if method is None:

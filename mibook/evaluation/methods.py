@@ -46,6 +46,19 @@ BASELINES: dict[str, Any] = {
     ),
     "mean-pooled": make_pipeline(BagPooler("mean"), *table_svm()),
 }
+KINDS = ("as given", "scaled", "minmax", "baseline")
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """A method's name without its scaling, and which of `KINDS` it is.
+
+    >>> split_name("knn_smd (scaled)"), split_name("bag size")
+    (('knn_smd', 'scaled'), ('bag size', 'baseline'))
+    """
+    for suffix in SCALINGS.values():
+        if suffix and name.endswith(suffix):
+            return name.removesuffix(suffix), suffix.strip(" ()")
+    return name, "baseline" if name in BASELINES else "as given"
 
 
 def build_methods(

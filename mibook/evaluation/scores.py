@@ -76,7 +76,8 @@ def auc(answers: Answers) -> Scored:
     if len(present) < 2:
         return np.full(len(answers.predicted), np.nan), np.full(answers.predicted.shape, np.nan)
     parts = []
-    for code in present:
+    # Of two probabilities, the first can round to 1 while the second still tells bags apart.
+    for code in present[1:] if answers.support.shape[2] == 2 else present:
         ours, rest = np.flatnonzero(answers.truth == code), np.flatnonzero(answers.truth != code)
         support = answers.support[:, :, code]
         # DeLong's placements: the share of the other side that each bag is ordered rightly with.
@@ -93,6 +94,7 @@ SCORES: dict[str, Callable[[Answers], Scored]] = {
     "balanced_accuracy": balanced_accuracy,
     "auc": auc,
 }
+SCORE_TITLES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
 
 
 def check_scoring(scoring: object) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .methods import BASELINES, MAJORITY
-from .scores import SCORES
+from .scores import SCORE_TITLES, SCORES
 
 if TYPE_CHECKING:
     from .comparison import Comparison
@@ -26,7 +26,7 @@ def sentences(result: Comparison) -> list[str]:
     others = [name for name in result.summary.index if name not in (result.best, *BASELINES)]
     said = [
         f"{'The best method is' if others else 'The only method is'} {result.best}, "
-        f"with {_title(result.scoring)} {score.replace('(', '(95 % interval ')}."
+        f"with {SCORE_TITLES[result.scoring]} {score.replace('(', '(95 % interval ')}."
     ]
     if others:
         said.append(_ties(result.ties, [name for name in others if name not in result.ties]))
@@ -78,10 +78,6 @@ def _listing(names: Sequence[str], word: str = "and") -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
-def _title(scoring: str) -> str:
-    return "AUC" if scoring == "auc" else scoring.replace("_", " ")
-
-
 def _interval(mean: float, low: float, high: float) -> str:
     return "–" if np.isnan(mean) else f"{100 * mean:.1f} % ({100 * low:.1f} to {100 * high:.1f})"
 
@@ -89,7 +85,7 @@ def _interval(mean: float, low: float, high: float) -> str:
 def _cells(result: Comparison) -> pd.DataFrame:
     summary = result.summary
     cells = {
-        _title(name): list(
+        SCORE_TITLES[name]: list(
             map(_interval, summary[name], summary[f"{name}_low"], summary[f"{name}_high"])
         )
         for name in dict.fromkeys([result.scoring, *SCORES])

@@ -1,5 +1,11 @@
+from .distances import plot_links as plot_links
+from .distances import plot_matrix as plot_matrix
 from .estimates import plot_curves as plot_curves
 from .estimates import plot_intervals as plot_intervals
+from .features import plot_feature_image as plot_feature_image
+from .features import plot_orders as plot_orders
+from .features import plot_ranking as plot_ranking
+from .features import plot_segmentation as plot_segmentation
 from .style import colour as colour
 from .style import new_figure as new_figure
 from .style import styled as styled

@@ -39,12 +39,13 @@ def plot_intervals(
     colour_by = colour_by or series or label
     palette = colours(table[colour_by])
     panels = _split(table, panel)
-    height = 1.1 + len(lines) * (0.11 + 0.06 * len(names))
+    on_line = {name: list(_split(rows, series)) for name, rows in _split(table, label).items()}
+    height = 1.1 + len(lines) * (0.11 + 0.06 * max(map(len, on_line.values())))
     figure, axes = new_figure(1, len(panels), height=height, sharex=True, sharey=True)
     for ax, (heading, part) in zip(axes, panels.items(), strict=True):
         for name, rows in _split(part, series).items():
             index = names.index(name)
-            y = rows[label].map(lines).to_numpy(float) + 0.7 * ((index + 0.5) / len(names) - 0.5)
+            y = [lines[each] + _offset(on_line[each], name) for each in rows[label]]
             shades = [palette[each] for each in rows[colour_by]]
             ax.hlines(y, rows[low], rows[high], colors=shades, linewidth=1.2)
             ax.scatter(rows[value], y, c=shades, marker=_marker(index), zorder=3)
@@ -111,7 +112,14 @@ def plot_curves(
 def _split(table: pd.DataFrame, column: str | None) -> dict[Any, pd.DataFrame]:
     if table.empty:
         raise ValueError("The table to plot has no rows.")
-    return dict(iter(table.groupby(column, sort=False, observed=True))) if column else {"": table}
+    if not column:
+        return {"": table}
+    has_order = isinstance(table[column].dtype, pd.CategoricalDtype)
+    return dict(iter(table.groupby(column, sort=has_order, observed=True)))
+
+
+def _offset(sharing_a_line: list[Any], name: Any) -> float:
+    return 0.7 * ((sharing_a_line.index(name) + 0.5) / len(sharing_a_line) - 0.5)
 
 
 def _marker(index: int) -> str:

@@ -35,12 +35,13 @@ _FAMILIES = (
     "constant intermediate hypothesis_score hypothesis_confidence",
     "ad sd conditional fisher anova mutual_information reversed",
     "held-out training",
+    "scaled minmax",
     "knn dissimilarity citation set_kernel",
 )
 COLOURS = {
     **{name: PALETTE[i] for family in _FAMILIES for i, name in enumerate(family.split())},
-    **dict.fromkeys(("baseline", "random", "majority"), GREY),
-    **dict.fromkeys(("none", "unweighted", "original"), BLACK),
+    **dict.fromkeys(("baseline", "random", "majority", "mean-pooled"), GREY),
+    **dict.fromkeys(("none", "unweighted", "original", "as given"), BLACK),
 }
 
 # Scripts that DejaVu Sans lacks fall back to whichever of these is installed.

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from mibook import Bags
+from mibook.evaluation import make_folds
+from mibook.evaluation.folds import most_folds, shuffled
+
+
+def points(n, groups=None):
+    return Bags(np.zeros((n, 1, 1)), groups=groups)
+
+
+def test_the_default_is_ten_stratified_folds_twice():
+    labels = np.repeat([0, 1], [40, 10])
+    folds = make_folds(points(50), labels)
+    assert [np.bincount(labels[test]).tolist() for _, test in folds] == [[4, 1]] * 20
+    assert np.bincount(np.concatenate([test for _, test in folds])).tolist() == [2] * 50
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_uneven_groups_stay_whole_and_every_class_is_always_learned(seed):
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(9), rng.integers(1, 12, 9))
+    labels = np.where(rng.random(len(groups)) < 0.2 * (seed % 2), 0, groups % 3)
+    bags = points(len(groups), groups)
+    n_folds = int(rng.integers(2, most_folds(bags, labels) + 1))
+    folds = make_folds(bags, labels, n_folds, random_state=seed)
+    assert len(folds) == n_folds
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(bags)))
+    for train, test in folds:
+        assert not set(groups[train]) & set(groups[test])
+        assert set(labels[train]) == {0, 1, 2}
+
+
+def test_repeats_of_grouped_folds_are_stratified_and_differ():
+    groups = np.repeat(np.arange(20), 3)
+    folds = make_folds(points(60, groups), groups % 2, 5, n_repeats=2)
+    assert all(np.bincount(groups[test] % 2).tolist() == [6, 6] for _, test in folds)
+    assert len({tuple(test) for _, test in folds}) == 10
+
+
+def test_a_repeat_that_cannot_differ_is_not_counted():
+    groups = np.repeat(np.arange(4), 3)
+    assert len(make_folds(points(12, groups), groups % 2, 4, n_repeats=3)) == 4
+
+
+def test_shuffling_keeps_one_label_per_group():
+    groups = np.repeat(np.arange(20), 3)
+    labels = shuffled(points(60, groups), groups % 2, 0)
+    assert (labels.reshape(20, 3) == labels[::3, None]).all()
+    assert labels.sum() == 30
+    assert (labels != groups % 2).any()
