@@ -4,7 +4,8 @@
 
 FOLDER holds cancer1.dt, diabetes1.dt, glass1.dt and thyroid1.dt (Prechelt, 1994). Every model
 learns from the training rows, standardised, and stops early on the validation rows. The network
-runs with its defaults; MLPClassifier also gets its size and penalty chosen on the validation rows.
+runs with its defaults. MLPClassifier runs with its own, and with a size and penalty chosen on the
+validation rows.
 """
 
 import argparse
@@ -73,7 +74,8 @@ def measure(path: Path, n_seeds: int) -> pd.DataFrame:
             )
             for form in ("ilia1", "ilia2")
         }
-        models["MLPClassifier"] = fit_mlp(train, validation, seed, **settings)[1]
+        models["tuned MLP"] = fit_mlp(train, validation, seed, **settings)[1]
+        models["default MLP"] = fit_mlp(train, validation, seed)[1]
         rows.append({name: 100 * (1 - model.score(*test)) for name, model in models.items()})
     return pd.DataFrame(rows)
 
@@ -91,9 +93,9 @@ def main() -> None:
     means, deviations = errors.groupby(level=0).mean(), errors.groupby(level=0).std()
     print(f"\nTest error in %: mean ± standard deviation over {options.seeds} seeds")
     print(means.map("{:.2f}".format) + deviations.map(" ± {:.2f}".format))
-    for form in ("ilia1", "ilia2"):
-        wins = (means[form] <= means["MLPClassifier"] + 1e-9).sum()
-        print(f"{form} matches or beats MLPClassifier on {wins} of {len(means)}.")
+    for form, rival in product(("ilia1", "ilia2"), ("tuned MLP", "default MLP")):
+        wins = (means[form] <= means[rival] + 1e-9).sum()
+        print(f"{form} matches or beats the {rival} on {wins} of {len(means)}.")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -22,6 +22,7 @@ from .ordering import order_features
 from .stages import Batch, Piece, output_layer, start_subnetwork, subnetwork, train, with_bias
 
 FORMS = ("ilia1", "ilia2")
+N_KNOTS = 256
 
 
 @dataclass
@@ -29,15 +30,26 @@ class Stage:
     """What one feature adds to the network. It never changes once it is trained."""
 
     column: int
-    centre: float
-    factor: float
-    """0 for a constant feature, which adds nothing."""
+    knots: FloatArray
+    """Values of the feature; only one if it is constant, and then it adds nothing."""
+    levels: FloatArray
+    """The standardised value at each knot."""
     n_hidden: int
     subnetwork: FloatArray | None = None
     output_layer: FloatArray | None = None
 
+    @classmethod
+    def start(cls, X: FloatArray, column: int, n_hidden: int) -> Self:
+        """Map the feature's ranks to normal scores, so that a long tail cannot squeeze the rest."""
+        values = np.sort(X[:, column])
+        knots = np.unique(np.quantile(values, np.linspace(0, 1, N_KNOTS), method="nearest"))
+        ranks = values.searchsorted(knots, "left") + values.searchsorted(knots, "right")
+        levels = ndtri(ranks / (2 * len(values)))
+        mapped = np.interp(values, knots, levels)
+        return cls(column, knots, (levels - mapped.mean()) / (mapped.std() or 1), n_hidden)
+
     def standardise(self, X: FloatArray) -> FloatArray:
-        return (X[:, self.column] - self.centre) * self.factor
+        return np.interp(X[:, self.column], self.knots, self.levels)
 
     def added(self, feature: FloatArray) -> FloatArray | float:
         """What the sub-network adds into the shared outputs."""
@@ -54,8 +66,8 @@ def _as_hidden(outputs: FloatArray, features: FloatArray) -> FloatArray:
 class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
     """A neural network that learns its features one at a time, freezing what it has learned.
 
-    Features are standardised inside. A sub-network that does not lower the loss on the validation
-    rows adds nothing.
+    Features need no scaling: each is replaced by the normal scores of its ranks. A sub-network
+    that does not lower the loss on the validation rows adds nothing.
 
     Parameters
     ----------
@@ -65,6 +77,8 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
         then puts those outputs under a new output layer, which also sees all features so far.
     n_hidden : tanh units in each sub-network.
     alpha : strength of the penalty on the squared change of weights.
+    learning_rate : multiplies what a trained sub-network adds. Below 1, early features leave
+        something for later ones to explain.
     validation_fraction : share of each class set aside for early stopping, unless `fit` is given
         validation rows. 0 turns early stopping off.
     max_iter : most L-BFGS steps for one piece.
@@ -94,7 +108,8 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
         *,
         form: str = "ilia2",
         n_hidden: int = 8,
-        alpha: float = 4.0,
+        alpha: float = 1.0,
+        learning_rate: float = 0.5,
         validation_fraction: float = 0.25,
         max_iter: int = 50,
         patience: int = 5,
@@ -104,6 +119,7 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
         self.form = form
         self.n_hidden = n_hidden
         self.alpha = alpha
+        self.learning_rate = learning_rate
         self.validation_fraction = validation_fraction
         self.max_iter = max_iter
         self.patience = patience
@@ -192,6 +208,7 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
         layered = check_choice("form", self.form, FORMS) == "ilia2"
         n_hidden = check_count("n_hidden", self.n_hidden)
         alpha = check_positive("alpha", self.alpha)
+        rate = check_positive("learning_rate", self.learning_rate)
         limits = {name: check_count(name, getattr(self, name)) for name in ("max_iter", "patience")}
 
         def fit_piece(piece: Piece, start: FloatArray, *given: FloatArray) -> FloatArray:
@@ -203,20 +220,17 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
             self.n_iter_ += steps
             return weights
 
-        stages = list(self.stages_)
-        for column in columns:
-            values = X[:n, column]
-            factor = 1 / values.std() if values.max() > values.min() else 0.0
-            stages.append(Stage(int(column), values.mean(), factor, n_hidden))
+        stages = self.stages_ + [Stage.start(X[:n], int(column), n_hidden) for column in columns]
         features = np.array([stage.standardise(X) for stage in stages])
         outputs = priors = np.repeat(self._priors, len(X), axis=1)
         for at, (stage, feature) in enumerate(zip(stages, features, strict=True)):
-            learns = at >= len(self.stages_) and stage.factor > 0
+            learns = at >= len(self.stages_) and len(stage.knots) > 1
             if learns:
                 rng = np.random.default_rng([self._seed, at + 1])
                 start = start_subnetwork(feature[:n], n_hidden, len(targets), rng)
                 piece = partial(subnetwork, n_hidden)
                 stage.subnetwork = fit_piece(piece, start, with_bias(feature), outputs)
+                stage.subnetwork[2 * n_hidden :] *= rate  # The weights into the outputs.
             outputs = outputs + stage.added(feature)
             if learns and layered:
                 hidden = _as_hidden(outputs, features[: at + 1])

@@ -99,6 +99,26 @@ def test_constant_features_offsets_and_a_class_of_one_row(rng):
     assert_array_equal(network.predict_proba(X + np.array([5, 0])), network.predict_proba(X))
 
 
+def test_only_the_order_of_a_features_values_matters(wine):
+    X, _, y, _ = wine
+    X = X.iloc[:, :3]
+    network = Network(None, validation_fraction=0)
+    expected = network.fit(X, y).predict_proba(X)
+    for same in (np.exp(9 * X), X * 1e-200, X * 1e200):
+        assert_allclose(network.fit(same, y).predict_proba(same), expected)
+
+
+def test_the_learning_rate_scales_what_a_feature_adds(wine):
+    X, _, y, _ = wine
+    full, half = (
+        np.diff(np.log(Network([6], form="ilia1", learning_rate=rate).fit(X, y).predict_proba(X)))
+        - np.diff(np.log(np.bincount(y)))
+        for rate in (1, 0.5)
+    )
+    assert np.ptp(full) > 1
+    assert_allclose(half, full / 2, atol=1e-9)
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -108,6 +128,7 @@ def test_constant_features_offsets_and_a_class_of_one_row(rng):
         {"form": "ilia3"},
         {"validation_fraction": 1},
         {"n_hidden": 0},
+        {"learning_rate": 0},
     ],
     ids=str,
 )

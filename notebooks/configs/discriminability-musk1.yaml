@@ -1,0 +1,4 @@
+format: 1
+notebook: discriminability
+parameters:
+  data: musk1

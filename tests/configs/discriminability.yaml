@@ -1,0 +1,9 @@
+format: 1
+notebook: discriminability
+parameters:
+  data: digits
+  load_options: {n_bags: 24}
+  noise_levels: [0.1, 1]
+  n_draws: 2
+  cv: 3
+  n_repeats: 1
