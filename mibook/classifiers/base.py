@@ -1,5 +1,6 @@
 """What the estimators share: checks of bags and labels, and the choice of a distance."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -86,13 +87,11 @@ class DistanceClassifier(BagClassifier):
         self._remember(X, y, needs_gamma="gamma" in DISTANCES[self.distance].options)
 
     def _distances(self, bags: Bags, others: Bags | None = None) -> FloatArray:
-        return pairwise_distances(
-            bags,
-            others,
-            self.distance,
-            self.metric,
-            k=self.k,
-            gamma=self.gamma_,
-            pairing=self.pairing,
-            n_jobs=self.n_jobs,
+        options = {name: getattr(self, name) for name in ("distance", "metric", "k", "pairing")}
+        compute = partial(
+            pairwise_distances, bags, others, **options, gamma=self.gamma_, n_jobs=self.n_jobs
         )
+        if others is None or others.origin:
+            return compute()
+        # Shared queries remember their distances to plain bags, for the next classifier that asks.
+        return bags.recall((others, *options.values(), self.gamma_), compute)
