@@ -6,6 +6,8 @@ from .classifiers import BagScaler as BagScaler
 from .classifiers import CitationKNNClassifier as CitationKNNClassifier
 from .classifiers import DissimilarityClassifier as DissimilarityClassifier
 from .classifiers import SetKernelClassifier as SetKernelClassifier
+from .classifiers.explanations import explain_bag as explain_bag
+from .classifiers.explanations import matched_pairs as matched_pairs
 from .data import Dataset as Dataset
 from .data import load as load
 from .data import make_bags as make_bags
@@ -13,9 +15,14 @@ from .data import make_digit_bags as make_digit_bags
 from .distances import pairwise_distances as pairwise_distances
 from .evaluation import Comparison as Comparison
 from .evaluation import compare as compare
+from .evaluation import instance_recovery as instance_recovery
+from .evaluation import instance_table as instance_table
+from .evaluation import training_and_held_out as training_and_held_out
 from .features import DiscriminabilityScaler as DiscriminabilityScaler
 from .features import FeatureSelector as FeatureSelector
 from .features import IncrementalNetworkClassifier as IncrementalNetworkClassifier
 from .features import feature_scores as feature_scores
 from .features import order_features as order_features
 from .features import rank_features as rank_features
+from .weighting import InstanceWeighting as InstanceWeighting
+from .weighting import instance_scores as instance_scores

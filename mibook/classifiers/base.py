@@ -1,44 +1,17 @@
-"""What the estimators share: checks of bags and labels, and the choice of a distance."""
+"""What the estimators share: checks of bags, the weighting, and the choice of a distance."""
 
+from copy import copy
 from functools import partial
-from typing import Any
 
-import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.validation import check_is_fitted
 
 from ..bags import Bags, BagsLike, FloatArray, IntArray, as_bags, check_same_features
 from ..distances import DISTANCES, check_options, default_gamma, pairwise_distances
-
-
-def encode_labels(labels: ArrayLike | None, bags: Bags) -> tuple[NDArray[Any], IntArray]:
-    """Validate one label per bag. Return the sorted classes, and each bag's index into them."""
-    if labels is None:
-        raise ValueError("Learning requires y to be passed, but the target y is None: give labels.")
-    array = np.asarray(labels)
-    if array.shape == (len(bags), 1):
-        array = column_or_1d(array, warn=True)
-    if array.shape != (len(bags),):
-        raise ValueError(f"Got labels of shape {array.shape} for {len(bags)} bags. Give one each.")
-    if array is not labels or array.dtype.kind not in "biuU":
-        values = np.asarray(labels, dtype=object).ravel()  # Keeps a NaN among strings a NaN.
-        for position, (value, missing) in enumerate(zip(values, pd.isna(values), strict=True)):
-            if missing or (isinstance(value, float) and not value.is_integer()):
-                raise ValueError(
-                    f"{bags.name(position)} has the label {value!r}. Labels must be strings or "
-                    "whole numbers, not missing or continuous values."
-                )
-        if array.dtype == object:
-            array = np.array(values.tolist())
-    classes, codes = np.unique(array, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(
-            f"Every bag has the label {classes.tolist()[0]!r}. "
-            "Learning needs at least two classes, and there is only one class."
-        )
-    return classes, codes
+from ..weighting import InstanceWeighting
+from ..weighting.evidence import recall_between
+from ..weighting.labels import encode_labels
 
 
 class BagEstimator(BaseEstimator):
@@ -63,6 +36,8 @@ class BagClassifier(ClassifierMixin, BagEstimator):
     """A classifier that compares new bags with the training bags, which it keeps in `bags_`."""
 
     gamma: float | None
+    weighting: InstanceWeighting | None
+    n_jobs: int | None
 
     def _remember(self, X: BagsLike, y: ArrayLike, *, needs_gamma: bool) -> None:
         self.bags_ = self._read(X, reset=True)
@@ -71,6 +46,46 @@ class BagClassifier(ClassifierMixin, BagEstimator):
         self.gamma_ = self.gamma
         if needs_gamma and self.gamma is None:
             self.gamma_ = default_gamma(self.bags_)
+        self.weighting_ = self._resolve_weighting()
+        if self.weighting_ is not None:
+            if self.weighting_.query == "intermediate_unweighted":
+                self._plain = clone(self).set_params(weighting=None).fit(self.bags_, y)
+            self.bags_ = self.weighting_.fit_transform(self.bags_, y)
+
+    def _inverts(self) -> bool:
+        """Whether small weights are the ones that attract, so that weights must be inverted."""
+        return False
+
+    def _resolve_weighting(self) -> InstanceWeighting | None:
+        """A copy of `weighting`, whose open settings follow this classifier's."""
+        invert = self._inverts()
+        if self.weighting is None:
+            return InstanceWeighting(None, invert=True) if invert else None
+        if not isinstance(self.weighting, InstanceWeighting):
+            raise ValueError(
+                f"weighting must be None or an InstanceWeighting, not {self.weighting!r}. "
+                "Try weighting=InstanceWeighting(score='pearson')."
+            )
+        weighting = copy(self.weighting)
+        ours = {"invert": invert, "metric": getattr(self, "metric", None), "n_jobs": self.n_jobs}
+        for name, value in ours.items():
+            if getattr(weighting, name) is None:
+                setattr(weighting, name, value)
+        return weighting
+
+    def _queries(self, X: BagsLike) -> Bags:
+        """New bags, validated, under the weights of the query rule."""
+        bags = self._read(X)
+        if self.weighting_ is None:
+            return bags
+        if self.weighting_.query == "intermediate_unweighted":
+            plain = self._plain
+            return self.weighting_.transform(bags, lambda each: plain._judge(plain._queries(each)))
+        return self.weighting_.transform(bags, self._judge)
+
+    def _judge(self, queries: Bags) -> tuple[IntArray, FloatArray]:
+        """For bags as they are weighted: the index of each one's class, and a confidence in it."""
+        raise NotImplementedError
 
 
 class DistanceClassifier(BagClassifier):
@@ -80,18 +95,30 @@ class DistanceClassifier(BagClassifier):
     metric: str
     k: int
     pairing: str
-    n_jobs: int | None
+
+    def _inverts(self) -> bool:
+        return self.pairing == "weighted" and "pairing" in DISTANCES[self.distance].options
 
     def _learn(self, X: BagsLike, y: ArrayLike) -> None:
         check_options(self.distance, self.metric, self.k, self.gamma, self.pairing)
         self._remember(X, y, needs_gamma="gamma" in DISTANCES[self.distance].options)
+        graded = self.weighting and self.weighting.score and not self.weighting.selection
+        if graded and not DISTANCES[self.distance].weighted:
+            raise ValueError(
+                f"The distance {self.distance!r} has no weighted form. Select instances instead, "
+                "with InstanceWeighting(selection='fraction')."
+            )
 
     def _distances(self, bags: Bags, others: Bags | None = None) -> FloatArray:
         options = {name: getattr(self, name) for name in ("distance", "metric", "k", "pairing")}
         compute = partial(
             pairwise_distances, bags, others, **options, gamma=self.gamma_, n_jobs=self.n_jobs
         )
+        key = (*options.values(), self.gamma_)
+        if others is not None and others.origin and self.weighting_ and self.weighting_.selection:
+            # The distances forget thinned bags, and query rules ask about the same ones repeatedly.
+            return recall_between(bags, others, ("thinned", key), compute).copy()
         if others is None or others.origin:
             return compute()
         # Shared queries remember their distances to plain bags, for the next classifier that asks.
-        return bags.recall((others, *options.values(), self.gamma_), compute)
+        return bags.recall((others, key), compute)

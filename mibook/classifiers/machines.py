@@ -11,9 +11,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.metaestimators import available_if
 
-from ..bags import BagsLike, FloatArray
+from ..bags import Bags, BagsLike, FloatArray, IntArray
 from ..distances import set_kernel
 from ..options import check_positive
+from ..weighting import InstanceWeighting
 from .base import BagClassifier, DistanceClassifier
 
 
@@ -33,6 +34,11 @@ def table_svm() -> Pipeline:
     return make_pipeline(StandardScaler(), svm)
 
 
+def _lead(values: FloatArray) -> FloatArray:
+    """How far the best class's decision value or probability is ahead of the next."""
+    return np.abs(values) if values.ndim == 1 else np.diff(np.sort(values, axis=1))[:, -1]
+
+
 def _learner_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", None) or self._learner(), method)
 
@@ -46,6 +52,7 @@ class DissimilarityClassifier(DistanceClassifier):
         distance, the bag being described is the row bag.
     estimator : any scikit-learn classifier. By default a Gaussian SVM (C = 10, classes weighted
         equally) on standardised distances. The fitted copy is `estimator_`.
+    weighting : an `InstanceWeighting`, to learn instance weights or a selection.
     """
 
     def __init__(
@@ -57,6 +64,7 @@ class DissimilarityClassifier(DistanceClassifier):
         k: int = 3,
         gamma: float | None = None,
         pairing: str = "query",
+        weighting: InstanceWeighting | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.distance = distance
@@ -65,6 +73,7 @@ class DissimilarityClassifier(DistanceClassifier):
         self.k = k
         self.gamma = gamma
         self.pairing = pairing
+        self.weighting = weighting
         self.n_jobs = n_jobs
 
     def _learner(self) -> Any:
@@ -77,8 +86,18 @@ class DissimilarityClassifier(DistanceClassifier):
         return self
 
     def _ask(self, method: str, X: BagsLike) -> NDArray[Any]:
-        features = self._distances(self._read(X), self.bags_)
+        features = self._distances(self._queries(X), self.bags_)
         return getattr(self.estimator_, method)(features)
+
+    def _judge(self, queries: Bags) -> tuple[IntArray, FloatArray]:
+        features = self._distances(queries, self.bags_)
+        winners = np.searchsorted(self.classes_, self.estimator_.predict(features))
+        for method in ("decision_function", "predict_proba"):
+            if hasattr(self.estimator_, method):
+                return winners, _lead(getattr(self.estimator_, method)(features))
+        raise ValueError(
+            "This query rule needs an estimator with decision_function or predict_proba."
+        )
 
     def predict(self, X: BagsLike) -> NDArray[Any]:
         return self._ask("predict", X)
@@ -101,6 +120,7 @@ class SetKernelClassifier(BagClassifier):
     ----------
     C, class_weight : as in scikit-learn's `SVC`.
     gamma : γ; by default 1 / the median squared distance between training instances.
+    weighting : an `InstanceWeighting`, to learn instance weights or a selection.
     n_jobs : threads for the kernel; every core by default.
     """
 
@@ -110,11 +130,13 @@ class SetKernelClassifier(BagClassifier):
         C: float = 10.0,
         gamma: float | None = None,
         class_weight: str | dict[Any, float] | None = "balanced",
+        weighting: InstanceWeighting | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
         self.gamma = gamma
         self.class_weight = class_weight
+        self.weighting = weighting
         self.n_jobs = n_jobs
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
@@ -128,9 +150,16 @@ class SetKernelClassifier(BagClassifier):
 
     def decision_function(self, X: BagsLike) -> FloatArray:
         """Positive for the second of two classes; with more classes, a column for each."""
-        kernel = set_kernel(self._read(X), self.bags_, gamma=self.gamma_, n_jobs=self.n_jobs)
+        return self._decide(self._queries(X))
+
+    def _decide(self, queries: Bags) -> FloatArray:
+        kernel = set_kernel(queries, self.bags_, gamma=self.gamma_, n_jobs=self.n_jobs)
         return self.estimator_.decision_function(kernel)
 
+    def _judge(self, queries: Bags) -> tuple[IntArray, FloatArray]:
+        values = self._decide(queries)
+        return values.argmax(axis=1) if values.ndim > 1 else (values > 0).astype(int), _lead(values)
+
     def predict(self, X: BagsLike) -> NDArray[Any]:
-        values = self.decision_function(X)
-        return self.classes_[values.argmax(axis=1) if values.ndim > 1 else (values > 0).astype(int)]
+        winners = self._judge(self._queries(X))[0]
+        return self.classes_[winners]

@@ -4,10 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from ..bags import Bags, BagsLike, FloatArray, IntArray
 from ..distances import DISTANCES
 from ..options import check_count
+from ..weighting import Evidence, InstanceWeighting
 from .base import DistanceClassifier
 
 TIE = 1e-12
@@ -30,11 +32,26 @@ def nearest(distances: FloatArray, count: int) -> IntArray:
     return columns
 
 
+def _one_vote_each(distances: FloatArray, count: int) -> IntArray:
+    votes = np.zeros(distances.shape, dtype=np.int64)
+    np.put_along_axis(votes, nearest(distances, count), 1, axis=1)
+    return votes
+
+
 class NeighborVote(DistanceClassifier):
     """Predicts the class with the most votes, and the first class where votes tie."""
 
-    def _votes(self, queries: Bags) -> FloatArray:
+    def _voters(self, queries: Bags) -> tuple[FloatArray, IntArray]:
+        """Each query's distance to each training bag, and how many votes that bag casts."""
         raise NotImplementedError
+
+    def _judge(self, queries: Bags) -> tuple[IntArray, FloatArray]:
+        """Vote shares nearly always tie, so confidence is the relative margin in distance."""
+        distances, votes = self._voters(queries)
+        winners = (votes @ self._ballots()).argmax(axis=1)
+        won = self.codes_ == winners[:, None]
+        own, rival = (np.where(side, distances, np.inf).min(axis=1) for side in (won, ~won))
+        return winners, (rival - own) / np.where(rival + own > 0, rival + own, 1)
 
     def _ballots(self) -> FloatArray:
         """One row per training bag, with a 1 for its class."""
@@ -48,7 +65,7 @@ class NeighborVote(DistanceClassifier):
 
     def predict_proba(self, X: BagsLike) -> FloatArray:
         """Each class's share of the votes, in the order of `classes_`."""
-        votes = self._votes(self._read(X))
+        votes = self._voters(self._queries(X))[1] @ self._ballots()
         return votes / votes.sum(axis=1, keepdims=True)
 
     def predict(self, X: BagsLike) -> NDArray[Any]:
@@ -60,7 +77,7 @@ class BagKNeighborsClassifier(NeighborVote):
     """The `n_neighbors` training bags nearest to a query vote on its class.
 
     `distance`, `metric`, `k`, `gamma`, `pairing` and `n_jobs` are those of `pairwise_distances`.
-    For a directed distance the query is the row bag.
+    For a directed distance the query is the row bag. `weighting` is an `InstanceWeighting`.
 
     Examples
     --------
@@ -78,6 +95,7 @@ class BagKNeighborsClassifier(NeighborVote):
         k: int = 3,
         gamma: float | None = None,
         pairing: str = "query",
+        weighting: InstanceWeighting | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.distance = distance
@@ -86,6 +104,7 @@ class BagKNeighborsClassifier(NeighborVote):
         self.k = k
         self.gamma = gamma
         self.pairing = pairing
+        self.weighting = weighting
         self.n_jobs = n_jobs
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
@@ -95,13 +114,33 @@ class BagKNeighborsClassifier(NeighborVote):
 
     def kneighbors(self, X: BagsLike) -> tuple[FloatArray, IntArray]:
         """Each query's distances to its neighbours, and their positions among the training bags."""
-        distances = self._distances(self._read(X), self.bags_)
+        distances = self._distances(self._queries(X), self.bags_)
         columns = nearest(distances, self.n_neighbors)
         return np.take_along_axis(distances, columns, axis=1), columns
 
-    def _votes(self, queries: Bags) -> FloatArray:
-        columns = nearest(self._distances(queries, self.bags_), self.n_neighbors)
-        return self._ballots()[columns].sum(axis=1)
+    def _voters(self, queries: Bags) -> tuple[FloatArray, IntArray]:
+        distances = self._distances(queries, self.bags_)
+        return distances, _one_vote_each(distances, self.n_neighbors)
+
+    def training_proba(self, positions: ArrayLike | None = None) -> FloatArray:
+        """Vote shares for the training bags, or those at `positions`, from outside their groups.
+
+        Each bag keeps the weights that were learned with its label, so this is optimistic.
+        """
+        check_is_fitted(self)
+        bags = self.bags_
+        rows = np.arange(len(bags))[slice(None) if positions is None else np.asarray(positions)]
+        if len(rows) < len(bags) / 2:
+            distances = self._distances(bags[rows], bags)
+        else:
+            distances = self._distances(bags)[rows]
+        groups = Evidence(bags, bags, self.codes_, is_training=True).groups[0]
+        outside = groups[rows, None] != groups
+        if not outside.any():
+            raise ValueError("All training bags are in one group, so no others can classify them.")
+        voters = _one_vote_each(np.where(outside, distances, np.inf), self.n_neighbors)
+        votes = (voters * outside) @ self._ballots()
+        return votes / votes.sum(axis=1, keepdims=True)
 
 
 class CitationKNNClassifier(NeighborVote):
@@ -112,7 +151,7 @@ class CitationKNNClassifier(NeighborVote):
     votes twice. For a directed distance, the bag that looks for neighbours is the row bag: the
     query for references, the training bag for citers.
 
-    The other options are those of `pairwise_distances`.
+    `weighting` is an `InstanceWeighting`. The other options are those of `pairwise_distances`.
     """
 
     def __init__(
@@ -125,6 +164,7 @@ class CitationKNNClassifier(NeighborVote):
         k: int = 3,
         gamma: float | None = None,
         pairing: str = "query",
+        weighting: InstanceWeighting | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.distance = distance
@@ -134,6 +174,7 @@ class CitationKNNClassifier(NeighborVote):
         self.k = k
         self.gamma = gamma
         self.pairing = pairing
+        self.weighting = weighting
         self.n_jobs = n_jobs
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
@@ -149,10 +190,9 @@ class CitationKNNClassifier(NeighborVote):
             self.radii_ = distances[:, rank].copy()
         return self
 
-    def _votes(self, queries: Bags) -> FloatArray:
+    def _voters(self, queries: Bags) -> tuple[FloatArray, IntArray]:
         outward = self._distances(queries, self.bags_)
         symmetric = DISTANCES[self.distance].symmetric
         inward = outward if symmetric else self._distances(self.bags_, queries).T
         citers = inward * (1 + TIE) < self.radii_
-        ballots = self._ballots()
-        return ballots[nearest(outward, self.n_references)].sum(axis=1) + citers @ ballots
+        return outward, _one_vote_each(outward, self.n_references) + citers

@@ -9,3 +9,6 @@ from .features import plot_segmentation as plot_segmentation
 from .style import colour as colour
 from .style import new_figure as new_figure
 from .style import styled as styled
+from .weighting import plot_agreement as plot_agreement
+from .weighting import plot_nearest_distances as plot_nearest_distances
+from .weighting import plot_weighted_bags as plot_weighted_bags

@@ -1,0 +1,165 @@
+"""Which instances matter: their held-out scores, and how well scores find known instances."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import rankdata
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+from ..bags import Bags, FloatArray, IntArray
+from ..classifiers import BagImputer, BagScaler
+from ..distances import instance_distances
+from ..options import check_choice
+from ..parallel import run_tasks
+from ..weighting import Evidence, InstanceWeighting, Score
+from ..weighting.evidence import presence
+from .experiment import _unpack
+from .folds import make_folds
+from .methods import SCALINGS
+
+
+def instance_table(
+    data: Any,
+    labels: ArrayLike | None = None,
+    *,
+    score: str | Score | InstanceWeighting = "pearson",
+    scaling: str = "standard",
+    matches: bool = True,
+    cv: Any = None,
+    n_repeats: int | None = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """A row per instance: how well it supports its bag's label, judged by other bags.
+
+    The columns are `bag` (its id), `instance` (the position in the bag), `label`, and:
+
+    - `score`: the mean over the folds that hold the bag out; NaN if none does.
+    - `score_std`: the standard deviation over all folds, each with its own training bags.
+    - `best_share`: the share of all folds in which no instance of its bag scores higher.
+    - `nearest_bag_C`, `nearest_instance_C`, `nearest_distance_C`: with `matches`, the nearest
+      instance in a bag of class C, among all bags outside its own bag and group.
+    - a `Dataset`'s `instance_label`, `telling` and ride-along columns.
+
+    `score` is a name, or an `InstanceWeighting` that holds the metric and the score's settings.
+    The other options are those of `compare`.
+
+    Examples
+    --------
+    >>> bags = [[[5], [10 * (i % 2)]] for i in range(8)]
+    >>> instance_table(bags, np.arange(8) % 2, cv=4, matches=False).head(2)
+       bag  instance  label  score  score_std  best_share
+    0    0         0      0    0.0        0.0         0.0
+    1    0         1      0    1.0        0.0         1.0
+    """
+    bags, y = _unpack(data, labels, None)
+    weighting = score if isinstance(score, InstanceWeighting) else InstanceWeighting(score)
+    folds = make_folds(bags, y, cv, n_repeats=n_repeats, random_state=random_state)
+    shared, owners = bags.shared(), bags.owners
+    scores, held_out = np.zeros((2, len(folds), bags.n_instances))
+
+    def run(index: int) -> None:
+        train, test = folds[index]
+        scaled, rest = prepare_bags(shared, train, scaling), np.setdiff1d(owners, train)
+        fitted = clone(weighting).fit(scaled[train], y[train])
+        rows, table = bags.rows_of(rest), np.concatenate(fitted.class_scores(scaled[rest]))
+        # A class that the fold never saw has an empty X, and so scores 0.
+        scores[index, rows] = (table * (y[owners[rows], None] == fitted.classes_)).sum(axis=1)
+        scores[index, bags.rows_of(train)] = np.concatenate(fitted.scores_)
+        held_out[index, bags.rows_of(test)] = 1
+
+    with threadpool_limits(1):
+        run_tasks(run, range(len(folds)), n_jobs=n_jobs, title="Folds")
+    rivals = np.where(presence(bags), scores, -np.inf)
+    best = np.maximum.reduceat(rivals, bags.offsets[:-1], axis=1)[:, owners]
+    columns = {
+        "bag": bags.ids[owners],
+        "instance": np.arange(bags.n_instances) - bags.offsets[owners],
+        "label": y[owners],
+        "score": pd.DataFrame(np.where(held_out, scores, np.nan)).mean().to_numpy(),
+        "score_std": pd.DataFrame(scores).std().to_numpy(),
+        "best_share": (rivals == best).mean(axis=0),
+    }
+    if matches:
+        scaled = prepare_bags(shared, np.arange(len(bags)), scaling)
+        classes, codes = np.unique(y, return_inverse=True)
+        metric = weighting.metric or "euclidean"
+        columns |= _matches(Evidence(scaled, scaled, codes, True, metric, n_jobs), classes)
+    for name, field in (("instance_label", "instance_labels"), ("telling", "telling")):
+        if getattr(data, field, None) is not None:
+            columns[name] = np.concatenate(getattr(data, field))
+    if getattr(data, "instance_columns", None) is not None:
+        for name, values in data.instance_columns.items():
+            columns[f"{name}_given" if name in columns else name] = values.array
+    return pd.DataFrame(columns)
+
+
+def prepare_bags(bags: Bags, train: IntArray, scaling: str) -> Bags:
+    """All the bags, filled and scaled as those at the positions `train` dictate."""
+    check_choice("scaling", scaling, SCALINGS)
+    if bags.has_missing:
+        bags = BagImputer().fit(bags[train]).transform(bags)
+    return bags if scaling == "none" else BagScaler(scaling).fit(bags[train]).transform(bags)
+
+
+def _matches(evidence: Evidence, classes: NDArray[Any]) -> dict[str, Any]:
+    def nearest_bags(rows: slice, table: FloatArray, eligible: NDArray[np.bool_]) -> IntArray:
+        allowed = (eligible & (evidence.codes == code) for code in range(len(classes)))
+        return np.column_stack(
+            [
+                np.where(a.any(axis=1), np.where(a, table, np.inf).argmin(axis=1), -1)
+                for a in allowed
+            ]
+        )
+
+    bags = evidence.bags
+    columns: dict[str, Any] = {}
+    present = bags.split(presence(bags))
+    for name, homes in zip(classes, evidence.reduce(nearest_bags).astype(int).T, strict=True):
+        partners, distances = np.zeros(len(homes), dtype=int), np.full(len(homes), np.nan)
+        for home in np.unique(homes[homes >= 0]):
+            rows, places = np.flatnonzero(homes == home), np.flatnonzero(present[home])
+            for part in np.array_split(rows, -(-len(rows) // 256)):
+                block = instance_distances(
+                    bags.instances[part], bags[home][places], evidence.metric
+                )
+                partners[part], distances[part] = places[block.argmin(axis=1)], block.min(axis=1)
+        columns |= {
+            f"nearest_bag_{name}": pd.Series(pd.array(bags.ids[homes])).mask(homes < 0),
+            f"nearest_instance_{name}": pd.Series(partners, dtype="Int64").mask(homes < 0),
+            f"nearest_distance_{name}": distances,
+        }
+    return columns
+
+
+def instance_recovery(scores: Iterable[ArrayLike], telling: Iterable[ArrayLike]) -> pd.DataFrame:
+    """How well scores pick out the instances known to be telling. Give one array per bag of each.
+
+    There is a row, by position, for each bag that has both kinds of instance: `auc` is the chance
+    that a telling instance outscores another, `hit` the share of the top-scoring instances that
+    are telling, and `chance` what `hit` is for random scores.
+
+    Examples
+    --------
+    >>> instance_recovery([[0.9, 0.5, 0.1, 0.2]], [[True, False, True, False]])
+       auc  hit  chance
+    0  0.5  1.0     0.5
+    """
+    rows = {}
+    for position, pair in enumerate(zip(scores, telling, strict=True)):
+        values, truth = np.asarray(pair[0], dtype=np.float64), np.asarray(pair[1])
+        if values.shape != truth.shape or truth.dtype != bool or np.isnan(values).any():
+            raise ValueError(
+                f"The bag at position {position} needs a score, and True or False, per instance."
+            )
+        if truth.any() and not truth.all():
+            wins = rankdata(values)[truth].mean() - (truth.sum() + 1) / 2
+            hit = truth[values == values.max()].mean()
+            rows[position] = wins / (~truth).sum(), hit, truth.mean()
+    if not rows:
+        raise ValueError("No bag has both telling and other instances, so there is none to find.")
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["auc", "hit", "chance"])
