@@ -14,7 +14,7 @@ from ..classifiers.base import encode_labels
 from ..options import check_count
 from ..parallel import run_tasks
 from .comparison import Comparison
-from .fitting import FoldFitter
+from .fitting import FoldFitter, needs_only_test_distances
 from .folds import make_folds, most_folds, shuffled
 from .methods import BASELINES, build_methods
 from .scores import Answers, check_scoring
@@ -84,6 +84,8 @@ def compare(
     if must_choose and min(n_inner) < 2:
         nested = must_choose = False
         left_out["the nested score"] = "too few bags or groups of a class"
+    if not must_choose and all(needs_only_test_distances(estimators[n]) for n in candidates):
+        shared = bags
     answers: dict[int, Answers] = {}
     chosen = [0] * len(folds)
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from ..bags import Bags, FloatArray
-from ..classifiers import BagImputer, BagScaler
+from ..classifiers import BagImputer, BagKNeighborsClassifier, BagScaler
 from ..classifiers.base import BagClassifier
 from .folds import Fold
 from .scores import Answers, fold_values
@@ -93,7 +93,8 @@ class FoldFitter:
             key += (type(step), str(step.method))
             if key not in self._prepared:
                 step = clone(step).fit(train)
-                self._prepared[key] = step.transform(train), step.transform(test)
+                # Test bags that were not shared with the training bags remember by themselves.
+                self._prepared[key] = step.transform(train), step.transform(test).shared()
         return steps[0][1] if len(steps) == 1 else Pipeline(steps), *self._prepared[key]
 
     def _support(self, model: Any, bags: Bags) -> FloatArray:
@@ -111,6 +112,16 @@ class FoldFitter:
     def _answers(self, labels: NDArray[Any], predicted: Any, support: Any) -> Answers:
         truth, codes = (np.searchsorted(self.classes, np.array(x)) for x in (labels, predicted))
         return Answers(truth, codes, np.array(support))
+
+
+def needs_only_test_distances(method: Any) -> bool:
+    """Whether the method is plain kNN behind a step that each fold fits anew.
+
+    Nothing then carries over between folds, and a pass over all the bags would be mostly wasted.
+    """
+    *steps, last = [step for _, step in getattr(method, "steps", [("", method)])]
+    plain = type(last) is BagKNeighborsClassifier and getattr(last, "weighting", None) is None
+    return plain and bool(steps) and all(type(step) in LABEL_FREE for step in steps)
 
 
 def _same_gamma(fitted: BagClassifier) -> BagClassifier:

@@ -24,7 +24,7 @@ def plot_links(
     """
     columns = min(len(values), 5)
     rows = math.ceil(len(values) / columns)
-    figure, axes = new_figure(rows, columns, height=0.4 + 1.5 * rows)
+    figure, axes = new_figure(rows, columns, height=0.45 + 1.45 * rows)
     for ax, (name, value) in zip(axes, values.items(), strict=False):
         pairs = links[links["distance"] == name]
         ends = list(np.stack([a[pairs["i"]], b[pairs["j"]]], axis=1))
@@ -32,7 +32,8 @@ def plot_links(
         ax.add_collection(LineCollection(ends, colors=colour(name), linewidths=widths, alpha=0.8))
         ax.plot(*a.T, "o", color=BLACK, label="bag A")
         ax.plot(*b.T, "s", color=BLACK, markerfacecolor="white", label="bag B")
-        ax.set(title=f"{name}: {value:.2f}", xticks=[], yticks=[], aspect="equal")
+        ax.set(title=f"{name}: {value:.2f}", xticks=[], yticks=[])
+        ax.set_aspect("equal", adjustable="datalim")
         ax.margins(0.12)
         ax.spines[:].set(visible=True, color="#CCCCCC")
     for ax in axes[len(values) :]:

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -201,3 +203,25 @@ def test_a_method_without_scores_has_no_auc(data):
 def test_bad_input_is_named(data, options, message):
     with pytest.raises(ValueError, match=message):
         compare(data, **{"methods": "smd"} | options)
+
+
+def test_a_grid_of_scaled_neighbours_computes_each_rectangle_once(data, monkeypatch):
+    methods = {
+        f"{distance} {count}": make_pipeline(BagScaler(), BagKNeighborsClassifier(distance, count))
+        for distance in ("smd", "convolution")
+        for count in (1, 5)
+    }
+    assert_rows_are_scikit_learns(compare(data, methods=methods, cv=3, nested=False))
+    spy = Mock(wraps=mibook.pairwise_distances)
+    monkeypatch.setattr("mibook.classifiers.base.pairwise_distances", spy)
+    compare(data, methods=methods, cv=3, nested=False, n_jobs=1)
+    assert [tuple(map(len, call.args[:2])) for call in spy.call_args_list] == [(15, 30)] * 6
+
+
+def test_estimates_part_each_name_and_repeat_the_summary(data):
+    result = compare(data, methods="smd", cv=3, scoring="auc")
+    assert result.estimates.score[0] == "AUC"
+    row = result.estimates.set_index(["classifier", "features", "score"]).loc[
+        "knn_smd", "scaled", "accuracy"
+    ]
+    assert row.low == result.summary.accuracy_low["knn_smd (scaled)"]

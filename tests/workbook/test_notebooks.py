@@ -1,5 +1,6 @@
 """Every notebooks/NAME.ipynb runs on tests/configs/NAME.yaml and on any NAME-*.yaml."""
 
+import re
 from pathlib import Path
 
 import nbformat
@@ -36,3 +37,9 @@ def test_notebook_runs(path, tmp_path):
 def test_configurations_of_the_gallery_are_valid():
     for path in ROOT.glob("notebooks/configs/*.yaml"):
         assert read_config(path).notebook in NOTEBOOKS
+
+
+def test_the_index_links_to_every_other_notebook_and_to_no_missing_one():
+    cells = nbformat.read(ROOT / "notebooks/index.ipynb", as_version=4).cells
+    linked = re.findall(r"\]\((\w+)\.ipynb\)", "\n".join(cell.source for cell in cells))
+    assert {"index", *linked} == {path.stem for path in NOTEBOOKS}
