@@ -31,6 +31,8 @@ def compare(
     n_repeats: int | None = None,
     scoring: str = "balanced_accuracy",
     scaling: str | Iterable[str] = ("none", "standard"),
+    metric: str = "euclidean",
+    n_neighbors: int = 3,
     positive: Any = None,
     groups: ArrayLike | None = None,
     nested: bool = True,
@@ -52,6 +54,7 @@ def compare(
     scoring : what the verdict goes by: "balanced_accuracy", "accuracy" or "auc".
     scaling : one or more of "none", "standard" and "minmax". Each method given by name runs with
         each; your own estimators run as they are.
+    metric, n_neighbors : the instance metric, and the size of kNN's vote, for named methods.
     positive : the class that `predictions` gives a score for; by default the second. With more
         than two classes, the task becomes this class against the rest.
     groups : one value per bag, in place of the data's own.
@@ -75,7 +78,9 @@ def compare(
     if shuffle_labels:
         y = shuffled(bags, y, random_state)
     folds = make_folds(bags, y, cv, n_repeats=n_repeats, random_state=random_state)
-    estimators, left_out = build_methods(methods, scaling, bags, len(folds))
+    estimators, left_out = build_methods(
+        methods, scaling, bags, len(folds), metric=metric, n_neighbors=n_neighbors
+    )
     candidates = [name for name in estimators if name not in BASELINES]
 
     shared, config = bags.shared(), get_config()

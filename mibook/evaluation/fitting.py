@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from ..bags import Bags, FloatArray
 from ..classifiers import BagImputer, BagKNeighborsClassifier, BagScaler
 from ..classifiers.base import BagClassifier
+from ..parallel import check_stopped
 from .folds import Fold
 from .scores import Answers, fold_values
 
@@ -34,6 +35,7 @@ class FoldFitter:
         """Fit each method on the training bags, and ask it about the test bags."""
         predicted, support = [], []
         for name, method in methods.items():
+            check_stopped()
             try:
                 rest, train, test = self._prepare(method)
                 model = clone(rest).fit(train, self.train_labels)
@@ -55,6 +57,7 @@ class FoldFitter:
         subsets: dict[int, list[tuple[Bags, Bags]]] = {}
         said: dict[int, list[tuple[NDArray[Any], FloatArray]]] = {}
         for position, name in enumerate(names):
+            check_stopped()
             model, bags = self.fitted[name]
             model = clone(model) if not isinstance(model, BagClassifier) else _same_gamma(model)
             if id(bags) not in subsets:

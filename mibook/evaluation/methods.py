@@ -21,8 +21,8 @@ from ..classifiers import (
     SetKernelClassifier,
 )
 from ..classifiers.machines import table_svm
-from ..distances import DISTANCES, estimate_seconds
-from ..options import check_choice
+from ..distances import DISTANCES, METRICS, estimate_seconds
+from ..options import check_choice, check_count
 
 METHODS: dict[str, Any] = {
     **{f"knn_{name}": BagKNeighborsClassifier(name) for name in DISTANCES},
@@ -62,21 +62,34 @@ def split_name(name: str) -> tuple[str, str]:
 
 
 def build_methods(
-    methods: Any, scaling: str | Iterable[str], bags: Bags, n_folds: int
+    methods: Any,
+    scaling: str | Iterable[str],
+    bags: Bags,
+    n_folds: int,
+    *,
+    metric: str = "euclidean",
+    n_neighbors: int = 3,
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Unfitted estimators by name, baselines last; and why any default method was left out."""
     scalings = list(scaling) if isinstance(scaling, list | tuple) and scaling else [scaling]
+    settings = {
+        "metric": check_choice("metric", metric, METRICS),
+        "n_neighbors": check_count("n_neighbors", n_neighbors),
+    }
     built: dict[str, Any] = {}
     left_out: dict[str, str] = {}
     for name, method in _entries(methods):
         if not isinstance(method, str):
             _add(built, name, method)
             continue
-        base = METHODS[method]
+        base = clone(METHODS[method])
+        base.set_params(**{key: value for key, value in settings.items() if hasattr(base, key)})
+        if methods is not None and not _has_metric(base, metric):
+            raise ValueError(f"Method {name!r} has no form for the metric {metric!r}.")
         for each in scalings:
             full_name = name + SCALINGS[check_choice("scaling", each, SCALINGS)]
             n_passes = 1 if each == "none" and not bags.has_missing else n_folds
-            if methods is None and (reason := _obstacle(base, bags, n_passes)):
+            if methods is None and (reason := _obstacle(base, bags, metric, n_passes)):
                 left_out[full_name] = reason
             elif each == "none":
                 _add(built, full_name, base)
@@ -133,8 +146,16 @@ def _add(built: dict[str, Any], name: str, estimator: Any) -> None:
     built[name] = clone(estimator)
 
 
-def _obstacle(estimator: Any, bags: Bags, n_passes: int) -> str | None:
+def _has_metric(estimator: Any, metric: str) -> bool:
+    if hasattr(estimator, "distance"):
+        return metric in DISTANCES[estimator.distance].metrics
+    return metric == "euclidean"
+
+
+def _obstacle(estimator: Any, bags: Bags, metric: str, n_passes: int) -> str | None:
     """Why a default method should not run on these bags."""
+    if not _has_metric(estimator, metric):
+        return "Euclidean only"
     distance = getattr(estimator, "distance", None)
     if distance is None:
         return None

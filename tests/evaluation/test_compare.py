@@ -22,7 +22,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import mibook
 from mibook import BagKNeighborsClassifier, Bags, BagScaler, compare
-from mibook.evaluation import BASELINES
+from mibook.evaluation import BASELINES, METHODS
 
 SCORERS = {"accuracy": "accuracy", "balanced_accuracy": "balanced_accuracy", "auc": "roc_auc"}
 
@@ -100,6 +100,15 @@ def test_the_nested_score_equals_a_grid_search_in_each_fold(data, scoring):
     )
     assert result.nested["mean"] == pytest.approx(expected.mean())
     assert len(set(result.chosen)) > 1
+
+
+def test_the_metric_and_the_neighbours_reach_every_named_method(data):
+    result = compare(data, metric="manhattan", n_neighbors=5, scaling="none", cv=2, nested=False)
+    assert result.left_out == dict.fromkeys(["knn_convolution", "set_kernel"], "Euclidean only")
+    named = [model for name, model in result.estimators.items() if name not in BASELINES]
+    assert {model.metric for model in named} == {"manhattan"}
+    assert result.estimators["knn_smd"].n_neighbors == 5
+    assert METHODS["knn_smd"].metric == "euclidean"
 
 
 def test_threads_do_not_change_the_result(data):
@@ -197,6 +206,8 @@ def test_a_method_without_scores_has_no_auc(data):
         ({"cv": KFold(3), "groups": np.arange(45) % 9}, "group 0 in both"),
         ({"groups": np.arange(45) % 9}, "only 9 groups, too few for 10 folds"),
         ({"cv": GroupKFold(3)}, "groups"),
+        ({"metric": "l3"}, "Unknown metric 'l3'. Accepted: euclidean"),
+        ({"methods": "set_kernel", "metric": "cosine"}, "'set_kernel' has no form for the metric"),
         ({"n_jobs": 0}, "n_jobs must be"),
     ],
 )
