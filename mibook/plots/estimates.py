@@ -53,6 +53,7 @@ def plot_intervals(
             ax.axvline(reference, color=GREY, linestyle="--", linewidth=0.8)
         ax.set_title(str(heading))
         ax.grid(axis="both")
+        ax.locator_params(axis="x", min_n_ticks=3)
     axes[0].set_yticks(range(len(lines)), map(str, lines))
     axes[0].set_ylim(len(lines) - 0.4, -0.6)
     if series:
