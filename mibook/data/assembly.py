@@ -16,12 +16,12 @@ from .labels import classes_of, join_labels, label_bags
 from .roles import Roles, find_features, find_roles
 from .table import Table
 
-_BLOCK_ROWS = 2048
+_BLOCK_CELLS = 1 << 18
 
 
 def assemble(table: Table, given: Mapping[str, Any], second: Table | None, name: str) -> Dataset:
     """Gather the rows into bags, in order of first appearance. `second` holds the labels."""
-    if len(table.rows) * len(table.columns) > 1e6:
+    if table.packed is None and len(table.rows) * len(table.columns) > 1e6:
         run_tasks(attrgetter("numbers"), table.columns, n_jobs=None, title="Reading")
     here = dict(given)
     if second:
@@ -46,14 +46,18 @@ def assemble(table: Table, given: Mapping[str, Any], second: Table | None, name:
             known.groups = np.asarray(groups.groups)[known.kept]
     assert known is not None
 
-    rows = np.flatnonzero(known.kept[owners])
-    rows = rows[np.argsort(owners[rows], kind="stable")]
+    # Keys of 16 bits are sorted in linear time.
+    rows = np.argsort(owners.astype(np.min_scalar_type(len(ids))), kind="stable")
+    rows = rows if known.kept.all() else rows[known.kept[owners[rows]]]
     sizes = np.bincount(owners)[known.kept]
-    classes = None
+    answers = [column.classes[0] for column in (roles["label"], roles["instance_label"]) if column]
     if known.labels is not None:
-        classes = np.full(len(owners), -1)
-        classes[rows] = np.repeat(pd.factorize(known.labels)[0], sizes)
-    features, keep = find_features(table, given, roles, owners, classes)
+        classes = np.full(len(ids), -1)
+        classes[known.kept] = pd.factorize(known.labels)[0]
+        answers.append(classes[owners])
+    features, keep = find_features(
+        table, given, roles, owners if len(ids) < len(owners) else None, answers
+    )
     missing = missing_option(given)
     bags = Bags.from_packed(
         gather(table, features, rows, missing),
@@ -118,17 +122,33 @@ def gather(table: Table, features: list[Column], rows: IntArray, missing: str) -
                 f"{cell[:60]!r} is text, not a number. Mend the cell, or give drop={column.name!r}."
                 + (marks if {",", "."} & set(cell) else ""),
             )
-    instances = np.empty((len(rows), len(features)))
-    in_order = np.array_equal(rows, np.arange(len(rows)))
-    for start in range(0, len(rows), _BLOCK_ROWS):  # In blocks, a transposition stays in cache.
-        part = slice(start, min(start + _BLOCK_ROWS, len(rows)))
-        block = np.array([c.numbers[part if in_order else rows[part]] for c in features]).T
-        bad = np.isinf(block) if missing == "impute" else ~np.isfinite(block)
-        if bad.any():
-            row, place = np.argwhere(bad)[0].tolist()
-            raise table.error(int(rows[start + row]), features[place], fault(block[row, place]))
-        instances[part] = block
+    in_order = len(rows) == len(table.rows) and np.all(rows[1:] > rows[:-1])
+    packed = table.packed[1] if table.packed and table.packed[0] == features else None
+    instances = packed if packed is not None and in_order else np.empty((len(rows), len(features)))
+    faults = []
+
+    def fill(start: int) -> None:  # In blocks, a transposition stays in cache.
+        block, picked = instances[start : start + step], rows[start : start + step]
+        if packed is None:
+            part = slice(start, start + step) if in_order else picked
+            block[:] = np.array([column.numbers[part] for column in features]).T
+        elif not in_order:
+            packed.take(picked, axis=0, out=block, mode="clip")
+        if (place := first_fault(block, missing)) is not None:
+            faults.append((int(picked[place[0]]), place[1]))
+
+    step = max(1024, _BLOCK_CELLS // len(features))
+    run_tasks(fill, range(0, len(rows), step), n_jobs=None, title="Reading")
+    if faults:
+        row, place = min(faults)
+        raise table.error(row, features[place], fault(features[place].numbers[row]))
     return instances
+
+
+def first_fault(values: FloatArray, missing: str) -> list[int] | None:
+    """The row and column of the first value that is infinite, or a gap that is not allowed."""
+    good = ~np.isinf(values) if missing == "impute" else np.isfinite(values)
+    return None if good.all() else np.argwhere(~good)[0].tolist()
 
 
 def fault(value: float) -> str:

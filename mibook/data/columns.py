@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,6 +53,8 @@ class Column:
                 values = pa.array([None if pd.isna(v) is True else str(v) for v in values])
         if pa.types.is_dictionary(values.type):
             values = values.cast(values.type.value_type)
+        if pa.types.is_large_string(values.type):
+            values = values.cast(pa.string())
         column = cls(name, values)
         if not (column.is_native or pa.types.is_string(values.type)):
             texts = [None if cell is None else str(cell) for cell in values.to_pylist()]
@@ -64,26 +67,29 @@ class Column:
         return any(kind(self.cells.type) for kind in kinds)
 
     @cached_property
+    def _distinct(self) -> tuple[IntArray, pa.Array]:
+        """Each row's code, and the distinct cells in order of appearance."""
+        encoded = pc.dictionary_encode(self.cells, null_encoding="encode")
+        encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+        return encoded.indices.to_numpy(), encoded.dictionary
+
+    @cached_property
     def _parsed(self) -> tuple[FloatArray, BoolArray | None]:
-        cells, is_text = self.cells, None
-        if self.decimal == "," and not self.is_native:
-            # A point may mark thousands here, so a cell that holds one is not a number.
-            cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
-        try:
-            cells[:_GLANCE].cast(pa.float64(), safe=False)
-            numbers = cells.cast(pa.float64(), safe=False)
-        except pa.ArrowInvalid:
-            cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells)).fill_null("")
-            for old, new in (("−", "-"), ("true", "1"), ("false", "0")):
-                cells = pc.if_else(
-                    pc.equal(cells, old) if old.isalpha() else pc.starts_with(cells, old),
-                    pc.replace_substring(cells, old, new),
-                    cells,
-                )
-            is_number = pc.match_substring_regex(cells, f"^({NUMBER}|[+-]?inf(inity)?)$")
-            is_text = ~np.asarray(pc.or_(is_number, pc.is_in(cells, pa.array(GAPS))))
-            numbers = pc.if_else(is_number, cells, None).cast(pa.float64())
-        return numbers.to_numpy(zero_copy_only=False), is_text
+        if self.is_native or self.decimal == ".":
+            with suppress(pa.ArrowInvalid):
+                self.cells[:_GLANCE].cast(pa.float64(), safe=False)  # Failing late is slow.
+                numbers = self.cells.cast(pa.float64(), safe=False)
+                return numbers.to_numpy(zero_copy_only=False), None
+        codes, cells = self._distinct
+        cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells)).fill_null("")
+        # Beside decimal commas a point may mark thousands, so a cell that holds one is no number.
+        marks = [(r"\.", "_"), (",", ".")] if self.decimal == "," else []
+        for old, new in [*marks, ("−", "-"), ("^true$", "1"), ("^false$", "0")]:
+            cells = pc.replace_substring_regex(cells, old, new)
+        is_number = pc.match_substring_regex(cells, f"^({NUMBER}|[+-]?inf(inity)?)$")
+        is_text = ~np.asarray(pc.or_(is_number, pc.is_in(cells, pa.array(GAPS))))
+        numbers = pc.if_else(is_number, cells, None).cast(pa.float64())
+        return numbers.to_numpy(zero_copy_only=False)[codes], is_text[codes]
 
     @property
     def numbers(self) -> FloatArray:
@@ -97,6 +103,11 @@ class Column:
         return int(is_text.argmax()) if is_text is not None and is_text.any() else None
 
     @property
+    def blanks(self) -> BoolArray:
+        """The rows whose cell holds nothing but spaces."""
+        return np.asarray(pc.equal(pc.utf8_trim_whitespace(self.cells), "").fill_null(True))
+
+    @property
     def is_empty(self) -> bool:
         head = self.numbers[:_GLANCE]
         return self.first_text is None and all(np.isnan(x).all() for x in (head, self.numbers))
@@ -106,47 +117,54 @@ class Column:
         """Whether it holds words, with nothing meant as a number, such as 7, "5 mm" or "1,5"."""
         return self.first_text is not None and not (
             np.isfinite(self.numbers).any()
-            or pc.any(pc.match_substring_regex(self.cells, r"^\W{0,3}\d[\d.,\pZ]*\D{0,6}$")).as_py()
+            or pc.any(
+                pc.match_substring_regex(self._distinct[1], r"^\W{0,3}\d[\d.,\pZ]*\D{0,6}$")
+            ).as_py()
         )
 
     @cached_property
     def is_discrete(self) -> bool:
         """Whether it holds only text and whole numbers."""
-        return not self.is_empty and not any(
-            (np.abs(x - np.rint(x)) > 0).any()
-            for x in (np.nan_to_num(self.numbers[:rows]) for rows in (_GLANCE, None))
-        )
+        parts = (self.numbers[:_GLANCE], self.numbers)
+        return not self.is_empty and not any((np.floor(x) < x).any() for x in parts)
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether it holds consecutive whole numbers, each once, in any order."""
+        head, values = self.numbers[:_GLANCE], self.numbers
+        if len(np.unique(head)) < len(head) or not self.is_discrete:
+            return False
+        return bool(np.ptp(values) + 1 == len(values) == len(np.unique(values)))
 
     @cached_property
     def names(self) -> tuple[IntArray, NDArray[Any]]:
         """Each row's code (-1 if blank) and the values as typed, in order of appearance."""
-        codes, values = pd.factorize(self.cells.to_pandas(integer_object_nulls=True))
-        if self.is_native:
-            typed = np.array(values.tolist())
-            whole = typed.dtype.kind == "f" and self.is_discrete and np.all(abs(typed) < 2**53)
-            return codes, typed.astype(np.int64) if whole else typed
-        codes, typed = _merge(codes, [tidy(value) or None for value in values.tolist()])
-        return codes, typed.astype(str)
+        codes, cells = self._distinct
+        if not self.is_native:
+            return _merge(codes, [tidy(cell or "") or None for cell in cells.to_pylist()])
+        codes, values = _merge(codes, cells.to_pylist())
+        whole = values.dtype.kind == "f" and self.is_discrete and np.all(abs(values) < 2**53)
+        return codes, values.astype(np.int64) if whole else values
 
     @cached_property
     def classes(self) -> tuple[IntArray, NDArray[Any]]:
         """Like `names`, but "NA" is a gap, and whole numbers are numbers however written."""
-        codes, values = self.names
         if self.is_native:
-            return codes, values
-        if self.first_text is None and self.is_discrete and np.nanmax(abs(self.numbers)) < 2**53:
+            return self.names
+        if self.first_text is None and self.is_discrete:
             codes, numbers = pd.factorize(self.numbers)
-            return codes, numbers.astype(np.int64)
-        codes, kept = _merge(codes, [None if v.lower() in GAPS else v for v in values.tolist()])
-        return codes, kept.astype(str)
+            if np.all(abs(numbers) < 2**53):
+                return codes, numbers.astype(np.int64)
+        codes, values = self.names
+        return _merge(codes, [None if v.lower() in GAPS else v for v in values.tolist()])
 
     def cell(self, row: int) -> Any:
         return self.cells[row].as_py()
 
 
-def _merge(codes: IntArray, values: list[str | None]) -> tuple[IntArray, NDArray[Any]]:
+def _merge(codes: IntArray, values: list[Any]) -> tuple[IntArray, NDArray[Any]]:
     merged, distinct = pd.factorize(np.array(values, dtype=object))
-    return np.append(merged, -1)[codes], distinct
+    return np.append(merged, -1)[codes], np.array(distinct.tolist())
 
 
 def first_rows(codes: IntArray, n_codes: int) -> IntArray:

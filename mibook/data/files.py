@@ -1,14 +1,17 @@
 """From any source that holds one table to that table."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..options import check_count
-from .delimited import HEAD_ROWS, decode, read_delimited, read_sheet
+from .delimited import HEAD_ROWS, NotPlainError, decode, read_delimited, read_sheet
 from .formats import apply_c45, is_arff, is_proben, read_arff, read_proben
 from .roles import name_columns
 from .table import Table, check_memory, from_frame
@@ -22,7 +25,8 @@ PICKLES = dict.fromkeys((".pkl", ".pickle", ".joblib"), _FROM_PICKLE) | dict.fro
     (".pt", ".pth"), _FROM_TORCH
 )
 _ARCHIVES = (".zip", ".gz", ".bz2", ".xz", ".tar", ".7z", ".npz")
-_GLANCE_BYTES = 1 << 22
+_GLANCE_BYTES = 1 << 21
+LARGE_BYTES = 1 << 25  # Below this, loading the compiled pass takes longer than it saves.
 
 
 def refuse_pickle(path: Path) -> None:
@@ -70,32 +74,49 @@ def _read_file(path: Path, given: Mapping[str, Any], glance: bool) -> Table:
         return read_matlab(path)
     if suffix in SHEETS:
         check_memory(path, 20 * size)
-        return read_sheet(path, given.get("sheet"), given.get("header"))
+        return read_sheet(path, given.get("sheet"), header, given.get("decimal"))
     with path.open("rb") as file:
-        raw = file.read(_GLANCE_BYTES)
-        if not glance:
-            # The text is held three times over; a cell has an offset and is held twice as a number.
-            cells = sum(map(raw.count, b",;\t|\n")) / max(1, len(raw)) * size
-            check_memory(path, 3 * size + 20 * cells)
-            file.seek(0)
-            raw = file.read()
-    text, encoding = decode(raw, given.get("encoding"))
-    if len(raw) < size:
-        text = text[: text.rfind("\n") + 1]
-    del raw
+        raw = file.read(_GLANCE_BYTES) + file.readline()
+        if file.peek(1)[:1] == b"\0":  # The second half of a line end in UTF-16.
+            raw += file.read(1)
+        cells = (
+            0 if glance else size * np.isin(list(raw[: 1 << 16] or b" "), list(b",;\t|\n")).mean()
+        )
+        check_memory(path, 8 * cells)
+        if glance:
+            return _read_text(path, raw, given)
+        if size > LARGE_BYTES:
+            with suppress(NotPlainError):
+                return _read_text(path, raw, given, mmap(file.fileno(), 0, access=ACCESS_READ))
+        # The text is held four times over; a cell has an offset and is held twice as a number.
+        check_memory(path, 4 * size + 20 * cells)
+        file.seek(0)
+        return _read_text(path, file.read(), given)
+
+
+def _read_text(
+    path: Path, raw: bytes, given: Mapping[str, Any], whole: mmap | None = None
+) -> Table:
+    text, encoding = decode(path, raw, given.get("encoding"))
+    if whole and (encoding != "utf-8" or is_arff(text) or is_proben(text) or _is_c45(path)):
+        raise NotPlainError
     if is_arff(text):
         table = read_arff(str(path), text)
     elif is_proben(text):
         table = read_proben(str(path), text)
     else:
         dialect = {key: given.get(key) for key in ("delimiter", "decimal", "header")}
-        table = read_delimited(str(path), text, **dialect)
-        if suffix in (".data", ".test") and not table.has_header:
+        table = read_delimited(str(path), text, whole=whole, **dialect)
+        if _is_c45(path) and not table.has_header:
             apply_c45(table, path)
     table.options["encoding"] = encoding
     if encoding != "utf-8":
         table.notes.append(f"The text was read as {encoding}. encoding= names another.")
     return table
+
+
+def _is_c45(path: Path) -> bool:
+    return path.suffix.lower() in (".data", ".test")
 
 
 def _read_parquet(path: Path, glance: bool) -> Table:

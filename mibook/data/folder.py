@@ -16,7 +16,7 @@ from tqdm import tqdm
 from ..bags import Bags, FloatArray
 from ..options import check_count
 from ..parallel import QUIET_SECONDS
-from .assembly import fault, gather, missing_option, names_of, ride_along
+from .assembly import fault, first_fault, gather, missing_option, names_of, ride_along
 from .columns import Column, tidy
 from .dataset import Dataset
 from .errors import listing
@@ -149,9 +149,8 @@ class _Reader:
         columns = [int(name[1:]) - 1 for name in self.chosen["features"]]
         if columns != list(range(array.shape[1])):
             array = array[:, columns]
-        bad = np.isinf(array) if self.missing == "impute" else ~np.isfinite(array)
-        if bad.any():
-            row, column = np.argwhere(bad)[0]
+        if place := first_fault(array, self.missing):
+            row, column = place
             name = self.chosen["features"][column]
             raise ValueError(f"{file}, row {row + 1}, column {name!r}: {fault(array[row, column])}")
         if places is None or places.shape != (len(array), 2):

@@ -43,7 +43,8 @@ def read_arff(source: str, text: str) -> Table:
     lines = ((n, line) for n, line in lines if line and not line.startswith("%"))
     outer: list[str] = []
     inner: list[str] = []
-    target, nested, outputs, nominal = outer, None, [], set()
+    outputs: list[str] = []
+    target, nested, nominal = outer, None, set()
     for _, line in lines:
         keyword = line.split()[0].lower()
         if attribute := _ATTRIBUTE.match(line):
@@ -60,7 +61,8 @@ def read_arff(source: str, text: str) -> Table:
             outputs = line[len(keyword) :].replace(",", " ").split()
         elif keyword == "@data":
             break
-    rows, numbers, seen = [], [], {}
+    rows, numbers = [], []
+    seen: dict[str, int] = {}
     for number, line in lines:
         place = f"{source}, row {number}"
         if line.startswith("{"):
@@ -96,9 +98,11 @@ def apply_c45(table: Table, path: Path) -> None:
     """Drop the full stop that closes each row, and take names from the .names file beside it."""
     last = table.columns[-1]
     if pc.all(pc.match_substring_regex(last.cells, r"\.\s*$")).as_py():
-        last.cells = pc.replace_substring_regex(last.cells, r"\.\s*$", "")
+        cells = pc.replace_substring_regex(last.cells, r"\.\s*$", "")
+        table.columns[-1] = Column(last.name, cells)
+        table.rename(table.names)
     beside = path.with_suffix(".names")
-    text = decode(beside.read_bytes())[0] if beside.is_file() else ""
+    text = decode(beside, beside.read_bytes())[0] if beside.is_file() else ""
     declared = re.findall(r"(?m)^([^:|\n]+):\s*(continuous|ignore|.*,)", text)
     if len(declared) == len(table.columns) - 1:  # Many .names files are prose.
         table.rename([name for name, _ in declared] + ["class"])

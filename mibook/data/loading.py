@@ -11,11 +11,12 @@ import numpy as np
 
 from ..options import check_choice
 from .dataset import Dataset
+from .errors import listing
 from .named import NAMED
 
 _COLUMNS = ("features", "drop")
 _SHARED = (
-    *("label", "group", *_COLUMNS, "keep", "labels", "labels_bag"),
+    *("bag", "label", "group", *_COLUMNS, "keep", "labels", "labels_bag"),
     *("missing", "conflicts", "positive", "unlabelled"),
 )
 _FOR_FOLDERS = ("prototypes", "random_state")
@@ -52,28 +53,13 @@ def load(source: Any, **options: Any) -> Dataset:
         return _load_named(source, options)
     from .assembly import assemble
     from .files import READING, read_table
-    from .folder import list_files, read_folder
 
-    source, labels = _checked(source), options.get("labels")
+    source = _checked(source)
     if _is_folder(source):
         _check_names(options, (*_SHARED, *_FOR_FOLDERS, *READING))
-        files, tables = list_files(source, labels)
-        if "labels" not in options and options.get("label", ...) is not None:
-            if len(tables) > 1:
-                names = ", ".join(table.name for table in tables)
-                raise ValueError(f"{source} has several tables: {names}. Give labels= one.")
-            if not tables and "label" in options:
-                raise ValueError(f"{source} has no table of labels. Give labels= its path.")
-            labels = tables[0] if tables else None
-        second, stored = _second_table(labels)
-        data = read_folder(files, options, second)
-        found = f"Took the labels from {stored}." if second else "There is no table of labels."
-        notes = data.notes if "labels" in options else (found, *data.notes)
-        return replace(
-            data, name=source.resolve().stem, notes=notes, options=data.options | {"labels": stored}
-        )
-    _check_names(options, ("bag", "instance_label", *_SHARED, *READING))
-    second, stored = _second_table(labels)
+        return _load_folder(source, options)
+    _check_names(options, ("instance_label", *_SHARED, *READING))
+    second, stored = _second_table(options.get("labels"))
     name = source.stem if isinstance(source, Path) else "data"
     data = assemble(read_table(source, options), options, second, name)
     return replace(data, options=data.options | {"labels": stored}) if second else data
@@ -95,7 +81,7 @@ def load_new(source: Any, training: Dataset | Mapping[str, Any], **changes: Any)
         chosen = {key: options[key] for key in _COLUMNS if key in options}
         return replace(load(source, **chosen | changes), labels=None)
     source = _checked(source)
-    given = {key: options[key] for key in ("features", "missing") if key in options}
+    given: dict[str, Any] = {k: options[k] for k in ("features", "missing") if k in options}
     if _is_folder(source):
         given |= {key: options[key] for key in _FOR_FOLDERS if key in options}
         return load(source, **given | {"label": None} | changes)
@@ -129,6 +115,26 @@ def list_columns(source: Any, **options: Any) -> list[str]:
         tables = list_files(source, None)[1] if labels is None else [labels]
         return _second_table(tables[0])[0].names if tables else []
     return read_table(source, options, glance=True).names
+
+
+def _load_folder(path: Path, options: dict[str, Any]) -> Dataset:
+    from .folder import list_files, read_folder
+
+    labels, notes = options.get("labels"), []
+    files, tables = list_files(path, labels)
+    names_a_column = any(options.get(role) is not None for role in ("label", "group"))
+    if "labels" not in options and (names_a_column or "label" not in options):
+        if len(tables) > 1:
+            names = listing(table.name for table in tables)
+            raise ValueError(f"{path} has several tables: {names}. Give labels= one, or None.")
+        labels = tables[0] if tables else None
+        notes = [f"Took the labels from {labels.name}." if labels else "Found no table of labels."]
+    if labels is None and names_a_column:
+        raise ValueError(f"{path} has no table of labels. Give labels= its path.")
+    second, stored = _second_table(labels)
+    data = read_folder(files, {"labels_bag": options.get("bag"), **options}, second)
+    options = data.options | {"labels": stored}
+    return replace(data, name=path.resolve().stem, notes=(*notes, *data.notes), options=options)
 
 
 def _load_named(name: str, options: dict[str, Any]) -> Dataset:

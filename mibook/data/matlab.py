@@ -33,7 +33,7 @@ def read_matlab(path: Path) -> Table:
     if {"features", "bag_ids"} <= set(variables):
         labels = _vector(variables["labels"]) if "labels" in variables else None
         return _table(path, variables["features"], _vector(variables["bag_ids"]), labels)
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, io.matlab.MatlabOpaque):
             raise ValueError(f"{path} holds an object that only MATLAB can decode. {_WAY_OUT}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ def name_columns(table: Table) -> None:
     if len(table.columns) > 2:
         label, bag = table.columns[:2]
         if _is_class(label, None) and bag.is_discrete and _repeats(bag):
-            follows = is_constant_within(label.classes[0], bag.names[0])
+            follows = is_constant_within(label.classes[0], bag.classes[0])
             if _count(bag) >= _count(label) and (follows or _is_in_runs(bag)):
                 table.rename(["label", "bag", *numbered(len(table.columns) - 2)])
                 table.notes.append("There is no header: read as label, bag, features.")
@@ -102,21 +102,23 @@ def _by_name(table: Table, role: str, free: list[Column]) -> Column | None:
 
 
 def _count(column: Column) -> int:
-    return len(column.names[1])
+    return len(column.classes[1])
 
 
 def _repeats(column: Column) -> bool:
-    return 1 < _count(column) <= 0.8 * len(column.cells)
+    return 1 < _count(column) <= 0.8 * len(column.numbers)
 
 
 def _is_in_runs(column: Column) -> bool:
-    return np.count_nonzero(np.diff(column.names[0])) + 1 == _count(column)
+    return np.count_nonzero(np.diff(column.classes[0])) + 1 == _count(column)
 
 
 def _is_class(column: Column, bag: Column | None) -> bool:
-    if not column.is_discrete or (bag and not is_constant_within(column.names[0], bag.names[0])):
+    if not column.is_discrete or (
+        bag and not is_constant_within(column.classes[0], bag.classes[0])
+    ):
         return False
-    return 2 <= _count(column) <= max(2, min(50, (_count(bag) if bag else len(column.cells)) / 2))
+    return 2 <= _count(column) <= max(2, min(50, (_count(bag) if bag else len(column.numbers)) / 2))
 
 
 def _bag_by_content(table: Table, free: list[Column], label: Column | None) -> Column | None:
@@ -124,16 +126,16 @@ def _bag_by_content(table: Table, free: list[Column], label: Column | None) -> C
         return column.is_text or words(column.name).split()[-1:] == ["id"]
 
     def could_be(column: Column) -> bool:
-        if not column.is_discrete or not 1 < _count(column) < len(column.cells):
+        if not column.is_discrete or not 1 < _count(column) < len(column.numbers):
             return False
-        if label and is_constant_within(label.classes[0], column.names[0]):
+        if label and is_constant_within(label.classes[0], column.classes[0]):
             return _count(column) > _count(label) and (is_named(column) or _repeats(column))
         in_runs = _repeats(column) and _is_in_runs(column)
         return in_runs or (is_named(column) and (not label or _count(column) > ENOUGH_ROWS))
 
     found = [column for column in free if could_be(column)]
     if label and len(found) == 1:
-        follows = is_constant_within(label.classes[0], found[0].names[0])
+        follows = is_constant_within(label.classes[0], found[0].classes[0])
         if follows and is_named(found[0]) and _repeats(found[0]):
             return found[0]
     if found:
@@ -159,9 +161,9 @@ def find_features(
     given: Mapping[str, Any],
     roles: Roles,
     bags: IntArray | None = None,
-    labels: IntArray | None = None,
+    labels: Sequence[IntArray] = (),
 ) -> tuple[list[Column], list[Column]]:
-    """The features, and the columns that ride along. `bags` and `labels` are codes by row."""
+    """The features, and the columns that ride along. `bags` and `labels` hold codes by row."""
     keep = table.find_all("keep", given.get("keep", table.roles.get("keep")))
     used = {*roles.values(), *keep, *table.find_all("drop", given.get("drop"))}
     if given.get("features") is not None:
@@ -174,7 +176,8 @@ def find_features(
         features = [column for column in features if column not in used]
     else:
         offered = table.find_all("features", table.roles.get("features")) or table.columns
-        features, left = [], defaultdict(list)
+        features = []
+        left: dict[str, list[Column]] = defaultdict(list)
         for column in offered:
             if column not in used:
                 reason = _suspicion(table, column, bags, labels)
@@ -191,34 +194,35 @@ def find_features(
 
 
 def _suspicion(
-    table: Table, column: Column, bags: IntArray | None, labels: IntArray | None
+    table: Table, column: Column, bags: IntArray | None, labels: Sequence[IntArray]
 ) -> str | None:
     """Why a column that nobody asked for should not be a feature."""
     if column.is_empty:
         return "empty"
     if column.is_text:
         return "text, not numbers"
-    if column.is_discrete and (_ID.fullmatch(words(column.name)) or is_role_name(column.name)):
+    if (_ID.fullmatch(words(column.name)) or is_role_name(column.name)) and column.is_discrete:
         return "named like an id, a row number or a label"
     values, n_rows = column.numbers, len(table.rows)
-    is_copy = labels is not None and _renames(values, labels)
+    is_copy = any(_renames(values, codes) for codes in labels)
     if n_rows < ENOUGH_ROWS:
         if is_copy:
             table.notes.append(f"Feature {column.name!r} matches the label. drop= leaves it out.")
         return None
     if is_copy:
         return "a copy of the label"
-    if not column.is_discrete:
-        return None
-    if np.ptp(values) == n_rows - 1 and len(np.unique(values)) == n_rows:
+    if column.counts_rows:
         return "a row number"
-    if bags is not None and ENOUGH_ROWS <= bags.max() + 1 < n_rows and _renames(values, bags):
+    is_each = bags is not None and _renames(values, bags) and column.is_discrete
+    if is_each and ENOUGH_ROWS <= _count(column) < n_rows:
         return "a number for each bag, like an id"
-    if column is table.columns[0] and not table.has_header and _count(column) > 0.9 * n_rows:
+    is_first = column is table.columns[0] and not table.has_header and column.is_discrete
+    if is_first and _count(column) > 0.9 * n_rows:
         return "a first column of nearly unique whole numbers, like an id"
     return None
 
 
 def _renames(values: Any, codes: IntArray) -> bool:
     """Whether there is one value for each code and one code for each value."""
-    return is_constant_within(values, codes) and 1 < len(np.unique(values)) == len(np.unique(codes))
+    known = codes >= 0 if is_constant_within(values, codes) else slice(0)
+    return 1 < len(np.unique(values[known])) == len(np.unique(codes[known]))

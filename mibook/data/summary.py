@@ -118,7 +118,7 @@ def _duplicates(bags: Bags, labels: NDArray[Any] | None) -> list[str]:
 def _giveaways(data: Dataset, labels: NDArray[Any]) -> list[str]:
     """Single numbers per bag that tell a class from the rest, beyond what chance would."""
     bags, starts = data.bags, data.bags.offsets[:-1]
-    titles, blocks = ["the bag's size"], [bags.sizes[:, None]]
+    titles, blocks = ["the bag's size"], [bags.sizes[:, None].astype(float)]
     tables = [
         ([f"feature {n!r}" for n in bags.feature_names or range(bags.n_features)], bags.instances)
     ]
@@ -148,6 +148,8 @@ def _giveaways(data: Dataset, labels: NDArray[Any]) -> list[str]:
     auc = 0.5 + np.abs((sums - inside * (inside + 1) / 2) / pairs - 0.5)
     chance = 2 * ndtr((0.5 - auc) / np.sqrt((len(labels) + 1) / (12 * pairs)))
     auc[chance * (auc.size if len(classes) > 2 else len(titles)) > FALSE_ALARMS] = 0
+    if len(classes) == 2:
+        auc[0] = 0  # The first class's is the same.
     best = auc.max(axis=0)
     return [
         f"{titles[place]} tells class {listing([classes[auc[:, place].argmax()]])} from the rest "

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from ..bags import FloatArray
 from .columns import Column, tidy, words
 from .errors import ColumnError, listing
 
@@ -28,6 +29,8 @@ class Table:
     """How the file was read."""
     notes: list[str] = field(default_factory=list)
     has_header: bool = True
+    packed: tuple[list[Column], FloatArray] | None = None
+    """Columns whose numbers already lie side by side in one array."""
 
     def __post_init__(self) -> None:
         if not self.columns or not len(self.rows):
@@ -87,12 +90,26 @@ def _letters(name: object) -> str:
 def from_frame(frame: pd.DataFrame, source: str = "The DataFrame") -> Table:
     """A DataFrame as a table. Named levels of its index count as columns, after the others."""
     check_memory(source, 16 * frame.size)
-    columns = [Column.of(str(name), values) for name, values in frame.items()]
+    columns = [each for name, values in frame.items() for each in _spread(source, name, values)]
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     columns += [Column.of(str(name), frame.index.get_level_values(name)) for name in levels]
     plain = frame.index.is_unique and not levels
     rows = frame.index if plain else range(len(frame))
     return Table(source, columns, rows, has_header=list(frame) != list(range(frame.shape[1])))
+
+
+def _spread(source: str, name: object, values: pd.Series) -> list[Column]:
+    """One column, or one for each entry if its cells are vectors, as embeddings often are."""
+    if not len(values) or not isinstance(values.iloc[0], list | np.ndarray):
+        return [Column.of(str(name), values)]
+    check_memory(source, 16 * len(values) * len(values.iloc[0]))
+    try:
+        entries = np.array(values.tolist(), dtype=np.float64).reshape(len(values), -1).T
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{source}, column {name!r}: each cell must hold the same count of numbers."
+        ) from None
+    return [Column.of(f"{name}_{number}", each) for number, each in enumerate(entries, 1)]
 
 
 def numbered(count: int) -> list[str]:

@@ -1,0 +1,102 @@
+"""How a table is laid out, judged from its first rows: delimiter, title, header, decimal mark."""
+
+import csv
+import re
+from collections import Counter
+from statistics import median_high
+
+from .columns import GAPS, NUMBER
+from .roles import is_role_name
+
+Rows = list[list[str]]
+_NUMBER = re.compile(rf"\s*{NUMBER}\s*".replace(r"\.", "[.,]"))
+
+
+def split(lines: list[str], delimiter: str) -> tuple[Rows, list[int]]:
+    """Rows of cells, and the line on which each ends."""
+    stripped = map(str.strip, lines) if delimiter == " " else lines
+    reader = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    try:
+        found = [(row, reader.line_num) for row in reader]
+    except csv.Error:  # With the wrong delimiter, a long line is one oversized cell.
+        found = []
+    return [row for row, _ in found], [end for _, end in found]
+
+
+def filled(row: list[str]) -> int:
+    return sum(map(bool, map(str.strip, row)))
+
+
+def usual_width(rows: Rows) -> int:
+    counts = Counter(len(row) for row in rows if any(map(str.strip, row)))
+    return max(counts, key=lambda width: counts[width] * width, default=0)
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def find_delimiter(lines: list[str]) -> str:
+    """The delimiter that cuts most rows alike. Titles and decimal commas mislead `csv.Sniffer`."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("% ", "# "))]
+
+    def agreement(delimiter: str) -> float:
+        rows = split(lines, delimiter)[0] if any(delimiter in line for line in lines) else []
+        width = usual_width(rows)
+        alike = sum(len(row) == width for row in rows) if width > 1 else 0
+        return min(alike, len(rows) / 3) if delimiter == " " else alike
+
+    best = max("\t;|, ", key=agreement)
+    return best if agreement(best) else ","
+
+
+def find_decimal(rows: Rows, delimiter: str) -> str:
+    """A comma if cells have decimal commas that cannot be marks of thousands."""
+    cells = [cell.strip() for row in rows for cell in row if "," in cell and is_number(cell)]
+    points = sum("." in cell and is_number(cell) for row in rows for cell in row) if cells else 0
+    if delimiter != ";" or points:
+        cells = [cell for cell in cells if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell)]
+    return "," if len(cells) > points else "."
+
+
+def find_header(source: str, head: Rows, header: int | None) -> tuple[list[str], int, int]:
+    """The names, the number of rows above the data, and the header's row number or False."""
+    used = [number for number, row in enumerate(head) if any(map(str.strip, row))]
+    if not used:
+        raise ValueError(f"{source} is empty.")
+    if header:
+        number = used[0] + 1 if header is True else header
+        if number > len(head):
+            raise ValueError(f"{source} has no row {number} to be the header.")
+        return head[number - 1], number, number
+    rows = [head[number] for number in used]
+    last = rows[len(rows) // 2 :]
+    usual, width = median_high(map(filled, last)), usual_width(last)
+    for place, row in enumerate(rows):
+        below = rows[place + 1 :]
+        is_comment = row[0] == "%" or (row[0].startswith(("%", "#")) and len(row) != width)
+        is_title = 2 * filled(row) <= usual and not is_number(row[0])
+        is_above = below and filled(below[0]) > filled(row) and _is_header(below[0], below[1:])
+        if not below or not (is_comment or is_title or is_above):
+            break
+    if header is None and _is_header(row, below):
+        return row, used[place] + 1, used[place] + 1
+    return [], used[place], False
+
+
+def _is_header(row: list[str], below: Rows) -> bool:
+    """Whether a row has words where those below have numbers, or numbers its columns."""
+    tops, over_whole = [], False
+    for cell, *others in zip(row, *(r for r in below[:10] if len(r) >= len(row)), strict=False):
+        if is_role_name(cell) and cell not in others:
+            return True
+        if 2 * sum(map(is_number, others)) > len(others) and cell.strip().lower() not in GAPS:
+            tops.append(cell.strip())
+            over_whole |= all(other.strip().lstrip("-").isdecimal() for other in others)
+    if not tops:
+        return not any(map(is_number, row))
+    numbers = [cell for cell in tops if is_number(cell)]
+    if 2 * len(numbers) <= len(tops):  # A few words among numbers are bad cells.
+        return True
+    is_counting = any(numbers == [str(i + base) for i in range(len(numbers))] for base in (0, 1))
+    return is_counting and (len(numbers) > 3 or not over_whole or not row[0].strip())
