@@ -75,5 +75,4 @@ if __name__ == "__main__":
             time_sd(*shape, kind)
     for n_classes in (2, 10):
         time_ad(n_classes)
-    for n_rows in (1000, 10_000):
-        time_conditional(n_rows)
+    time_conditional(2000)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from pandas.api.types import infer_dtype
 from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
@@ -18,6 +19,7 @@ from sklearn.utils.multiclass import type_of_target
 from ..bags import Bags, BoolArray, FloatArray, IntArray, as_bags
 from ..jit import compiled
 
+NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 STRIP = 8  # Columns read together from a column-major table, such as a DataFrame's.
 
 
@@ -62,11 +64,16 @@ class Rows:
 
 def _as_table(X: Any) -> NDArray[Any]:
     if isinstance(X, pd.DataFrame):
-        for name, dtype in X.dtypes.items():
-            if dtype.kind not in "biuf" and dtype != np.dtype(object):
-                raise ValueError(f"Feature {name!r} holds {dtype} values. Features are numbers.")
+        for at, dtype in enumerate(X.dtypes):
+            if dtype.kind not in "biuf" and (held := infer_dtype(X.iloc[:, at])) not in NUMBERS:
+                name = X.columns[at]
+                raise ValueError(f"Feature {name!r} holds {held} values. Features are numbers.")
+        if set(X.dtypes) == {np.dtype(np.float64)}:
+            X = X.to_numpy()
     if issparse(X):
         raise ValueError("X is a sparse matrix, but a dense table is needed: give X.toarray().")
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype == np.float64:
+        return X  # scikit-learn's checks would take longer than scoring a small table.
     # Gaps are found from the sums, which saves a pass over the table.
     table = check_array(X, ensure_all_finite=False, input_name="X")
     readable = table.dtype.isnative and table.dtype.char in "?bBhHiIlLqQfd"
@@ -74,17 +81,28 @@ def _as_table(X: Any) -> NDArray[Any]:
 
 
 def _class_codes(y: ArrayLike, expected: int, unit: str) -> IntArray:
-    labels = column_or_1d(y, warn=True)
+    labels = np.asarray(y) if np.ndim(y) == 1 else column_or_1d(y, warn=True)
     if len(labels) != expected:
         raise ValueError(f"Got {len(labels)} labels for {expected} {unit}.")
     codes, classes = pd.factorize(labels)
-    if codes.min() < 0:
-        raise ValueError(f"The label at position {codes.argmin()} is missing.")
+    # In a list of strings, NumPy would have turned NaN into the class "nan".
+    missing = pd.isna(np.asarray(y, dtype=object)) if labels.dtype.kind == "U" else codes < 0
+    if missing.any():
+        raise ValueError(f"The label at position {missing.argmax()} is missing.")
     if classes.dtype.kind == "f" and type_of_target(classes) == "continuous":
         raise ValueError("Unknown label type: continuous. Discriminability needs classes.")
     if len(classes) < 2:
         raise ValueError("The labels hold one class only. Discriminability needs at least two.")
     return codes
+
+
+@compiled
+def _heaviest(codes: IntArray, weights: FloatArray, n_classes: int) -> IntArray:
+    best = np.full(n_classes, -1)
+    for row, code in enumerate(codes):
+        if best[code] < 0 or weights[row] > weights[best[code]]:
+            best[code] = row
+    return best
 
 
 @compiled
@@ -108,7 +126,7 @@ class Moments:
         self.rows = rows
         table, counts = rows.table, rows.counts[:, None]
         # A class's heaviest row cannot lie many standard deviations from its mean.
-        heaviest = pd.Series(rows.weights).groupby(rows.codes).idxmax().to_numpy()
+        heaviest = _heaviest(rows.codes, rows.weights, len(counts))
         anchors = table[heaviest].astype(np.float64, order="C")
         width = STRIP if abs(table.strides[0]) < abs(table.strides[1]) else table.shape[1]
         parts = [

@@ -160,8 +160,8 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
             )
         validate_data(self, X.iloc[:, :old] if hasattr(X, "iloc") else table[:, :old], reset=False)
         self._grow(range(old, table.shape[1]), *self._split(wider, table, labels, X_val, y_val))
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: value for name, value in vars(wider).items() if name[-1] == "_"})
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({key: value for key, value in vars(wider).items() if key[-1] == "_"})
         return self
 
     def _columns(self, X: FloatArray, y: NDArray[Any]) -> Sequence[int]:
@@ -170,7 +170,7 @@ class IncrementalNetworkClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.ordering, str):
             return order_features(X, y, self.ordering).tolist()
         named = {name: at for at, name in enumerate(getattr(self, "feature_names_in_", ()))}
-        columns = [named.get(each, each) for each in self.ordering]
+        columns: list[Any] = [named.get(each, each) for each in self.ordering]
         for column in columns:
             if not isinstance(column, Integral) or not 0 <= int(column) < X.shape[1]:
                 raise ValueError(f"ordering holds {column!r}, not one of {X.shape[1]} columns.")

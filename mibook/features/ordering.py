@@ -191,7 +191,7 @@ def rank_features(
     """
     rows = Rows.read(X, y)
     columns, criterion = order_rows(rows, method, n_features)
-    names = rows.names or getattr(X, "columns", range(rows.table.shape[1]))
+    names = X.columns if isinstance(X, pd.DataFrame) else rows.names or range(rows.table.shape[1])
     return pd.DataFrame(
         {
             "rank": np.arange(1, len(columns) + 1),

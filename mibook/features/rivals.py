@@ -42,7 +42,7 @@ def _random(moments: Moments) -> FloatArray:
     """Seeded by the rows' ups and downs: each fold draws its own order, and a rerun the same."""
     table = moments.rows.table
     seed = zlib.crc32(np.packbits(table[1:] > table[:-1]).tobytes())
-    return np.random.default_rng(seed).random(table.shape[1])
+    return np.random.default_rng(seed).random(table.shape[1:])
 
 
 RIVALS: dict[str, Callable[[Moments], FloatArray]] = {

@@ -24,7 +24,7 @@ class _FeatureStep(BaseEstimator):
         validate_data(self, y=y, skip_check_array=True)
         rows = Rows.read(X, y)
         self.n_features_in_ = rows.table.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if rows.names:
             self.feature_names_in_ = np.array(rows.names, dtype=object)
         return rows

@@ -167,6 +167,8 @@ def test_scores_do_not_copy_the_table(wrap, rng):
         ([[1e200], [-1e200]], [0, 1], "sd", "too large"),
         ([[0], [1]], [0, 0], "sd", "one class"),
         ([[0], [1]], ["a", None], "sd", "position 1 is missing"),
+        ([[0], [1]], ["a", np.nan], "sd", "position 1 is missing"),
+        (pd.DataFrame({"a": [1, "?"]}), [0, 1], "sd", "Feature 'a' holds"),
         ([[0], [1]], [0.5, 0.7], "sd", "continuous"),
         ([[[0], [1]], [[2]]], [0, 1, 1], "sd", "3 labels for 2 bags"),
         ([[0], [1], [2]], [0, 1, 2], "fisher", "two classes"),
