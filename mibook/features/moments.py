@@ -81,7 +81,9 @@ def _as_table(X: Any) -> NDArray[Any]:
 
 
 def _class_codes(y: ArrayLike, expected: int, unit: str) -> IntArray:
-    labels = np.asarray(y) if np.ndim(y) == 1 else column_or_1d(y, warn=True)
+    labels = np.asarray(y)
+    if labels.ndim != 1:
+        labels = column_or_1d(y, warn=True)
     if len(labels) != expected:
         raise ValueError(f"Got {len(labels)} labels for {expected} {unit}.")
     codes, classes = pd.factorize(labels)
