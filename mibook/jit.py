@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.extending import register_jitable
+from numba import extending
 
-inner: Any = register_jitable(error_model="numpy", _nrt=False)
+intrinsic: Any = extending.intrinsic
+"""Marks a function that writes LLVM IR. Callers leave out its first argument."""
+inner: Any = extending.register_jitable(error_model="numpy", _nrt=False)
 """Marks a function that only compiled code calls, and that allocates nothing."""
 
 

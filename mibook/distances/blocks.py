@@ -73,8 +73,8 @@ def relative_weights(bags: Bags, kind: Kind = "nearest") -> FloatArray:
 
 def screening_pays(n_features: int, share: float) -> bool:
     """Whether it is faster to screen, when this share of the pairs has to be measured after all."""
-    one_pair = n_features / 5 + 35 if n_features >= tiles.STRANDED_FROM else 1.5 * n_features + 25
-    return share * one_pair + 0.3 < n_features / 21
+    saved = n_features * (0.06 if n_features >= tiles.STRANDED_FROM else 0.04)
+    return share * (20 + n_features / 7) + 0.5 < saved  # Measured nanoseconds per pair.
 
 
 class Pass:
@@ -97,6 +97,8 @@ class Pass:
         self.points = [space.points(each) for each in self.collections]
         self.weights = [relative_weights(each, kind) for each in self.collections]
         self.error = 0.0
+        self.coded: list[tuple[Any, Any]] = []
+        """Each collection's 16-bit codes, two to a number, and their squared lengths."""
 
     @cached_property
     def blocks(self) -> tuple[list[Block], list[Block]]:
@@ -111,37 +113,35 @@ class Pass:
             for bags, each in zip(self.collections, runs, strict=True)
             for run in each
         )
-        worth_it = min(counts) >= 48 and screening_pays(self.n_features, sparsest)
-        codes = self._encode() if worth_it else None
-        blocks = [self.split(i, each, codes and codes[i]) for i, each in enumerate(runs)]
+        if min(counts) >= 48 and screening_pays(self.n_features, sparsest):
+            self._encode()
+        blocks = [self.split(i, each) for i, each in enumerate(runs)]
         return blocks[0], blocks[-1]
 
-    def _encode(self) -> list[tuple[Any, Any]] | None:
-        """Each collection's 16-bit codes, two to a number, and their squared lengths."""
+    def _encode(self) -> None:
         if self.kind == "mean" or self.space.metric == "manhattan":
-            return None
+            return
         if self.kind == "pulled" and max(weights.max() for weights in self.weights) > 1e15:
-            return None
+            return
         sample = np.concatenate([points[:: len(points) // 64 + 1] for points in self.points])
         centre, d = frozen(sample.mean(axis=0)), self.n_features
         radius = max(tiles.farthest_from(centre, points.ravel()) for points in self.points)
         if not radius > 1e-140:
-            return None
+            return
         # Besides rounding to whole codes, the bound allows for float32's rounding of distances.
         self.error = math.sqrt(d) + 0.1
-        coded = []
         for points in self.points:
             codes = np.zeros((len(points), d + d % 2), np.int16)
             norms = np.zeros(len(points) + 2 * WIDE, np.int32)
             tiles.encode(points, centre, (32767 - self.error) / radius, codes, norms)
-            coded.append((codes.view(np.int32), norms))
-        return coded
+            self.coded.append((codes.view(np.int32), norms))
 
-    def split(self, which: int, runs: list[slice], coded: Any = None) -> list[Block]:
+    def split(self, which: int, runs: list[slice]) -> list[Block]:
         """The blocks of the first or second collection that hold these runs of bags."""
         bags, points, weights = self.collections[which], self.points[which], self.weights[which]
         if self.kind not in ("pulled", "mean"):
             weights = np.full(len(points), -1.0 if self.kind == "farthest" else 1.0)
+        coded = self.coded[which] if self.coded else None
         squared = self.kind == "pulled" and self.form != tiles.ROOT
         pulls = (np.sqrt(weights) if squared else weights) if coded else weights[:0]
         pulls, owners = pulls.astype(np.float32), bags.owners
@@ -168,7 +168,7 @@ class Pass:
         n_jobs: int | None,
         pairs: list[tuple[Block, Block]] | None = None,
     ) -> None:
-        """Call `work` on pairs of blocks; by default all, and each pair once within a collection."""
+        """Call `work` on pairs of blocks; by default all, with no pair twice."""
         if pairs is None:
             ours, theirs = self.blocks
             pairs = [(a, b) for i, a in enumerate(ours) for b in theirs[i * self.same :]]
@@ -236,21 +236,23 @@ def _allocate(plan: Plan, shapes: list[tuple[int, int]], tracked: bool) -> tuple
     panels = plan.side * plan.n_features
     sizes = [panels, area, area]
     sizes += [n * screened for n in (panels // 4 + plan.side, HEIGHT * WIDE, area // 2, area // 2)]
-    sizes.append(area // 12 * screened)
+    sizes += [n * screened for n in (2 * plan.side, area // 10, area // 10)]
     # An odd number of cache lines per line keeps the lines from competing for one cache set.
     strides = [-(-n // (2 * WIDE)) * 2 * WIDE + 8 for n, _ in shapes] + [0]
     for stride, (_, n_bags) in zip(strides, [*shapes, (0, 0)][:2], strict=False):
         sizes += [n_bags * stride, n_bags * stride * tracked, n_bags * stride // 2 * screened]
     padded = [size - size % 8 + WIDE + 8 - WIDE % 8 for size in sizes]
     memory = np.empty(sum(padded) + 8)
-    start, parts = -memory.ctypes.data % 64 // 8, []
+    start = -memory.ctypes.data % 64 // 8
+    parts: list[Any] = []
     for size, room in zip(sizes, padded, strict=True):
         parts.append(memory[start : start + size])
         start += room
-    kinds = (np.int32, np.int32, np.float32, np.float32, np.int32)
-    scratch = Scratch(*parts[:3], *map(np.ndarray.view, parts[3:8], kinds))
+    memory[: sum(padded[:3])] = 0  # Subnormal numbers left in unused lanes would be slow.
+    kinds = (np.int32, np.int32, np.float32, np.float32, np.int64, np.int32, np.int32)
+    scratch = Scratch(*parts[:3], *map(np.ndarray.view, parts[3:10], kinds))
     lines = []
-    for at, stride in zip((8, 11), strides, strict=False):
+    for at, stride in zip((10, 13), strides, strict=False):
         lines.append(Lines(parts[at], parts[at + 1], parts[at + 2].view(np.float32), stride))
         lines[-1].values.fill(0 if plan.summing else np.inf)
         lines[-1].partners.fill(0)

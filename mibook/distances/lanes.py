@@ -11,15 +11,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from ..jit import intrinsic
 
 
 def _registers() -> tuple[int, int]:
     """The bytes in a vector register, and how many of them to hold per row of a register tile."""
-    features = numba.config.CPU_FEATURES
+    features = vars(numba.config)["CPU_FEATURES"]
     if features is None:
         features = numba.core.codegen.get_host_cpu_features()
     if "+avx512bw" in features:
@@ -30,7 +33,7 @@ def _registers() -> tuple[int, int]:
 
 
 REGISTER_BYTES, REGISTERS = _registers()
-WIDE = REGISTERS * REGISTER_BYTES // 8
+WIDE = 4 * REGISTER_BYTES // 8
 """The lanes in a vector of 64-bit numbers. A vector of 32-bit numbers has twice as many."""
 
 I32 = ir.IntType(32)
@@ -91,21 +94,14 @@ def write(builder: Any, data: Any, position: Any, value: Any) -> None:
 # Memory
 
 
-def _loader(count_of: Callable[[int], int]) -> Any:
-    @intrinsic
-    def load(_: Any, array: Any, position: Any) -> Any:
-        lanes = Lanes(array.dtype, count_of(array.dtype.bitwidth))
+@intrinsic
+def load(_: Any, array: Any, position: Any) -> Any:
+    lanes = Lanes(array.dtype, WIDE * 64 // array.dtype.bitwidth)
 
-        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            return read(builder, data_of(context, builder, array, args[0]), args[1], lanes.count)
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return read(builder, data_of(context, builder, array, args[0]), args[1], lanes.count)
 
-        return lanes(array, types.intp), emit
-
-    return load
-
-
-load = _loader(lambda bits: WIDE * 64 // bits)
-load_eight = _loader(lambda _: 8)
+    return lanes(array, types.intp), emit
 
 
 @intrinsic
@@ -116,11 +112,21 @@ def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
+def _transpose(builder: Any, rows: list[Any], unit: int) -> list[Any]:
+    """Transpose each square of cells, `unit` lanes long, by interleaving rows again and again."""
+    count, half = rows[0].type.count, len(rows) // 2
+    lanes = np.arange(2 * count).reshape(2, -1, 2, half, unit) if half else np.empty(0)
+    for _ in range(half.bit_length()):
+        orders = lanes.transpose(2, 1, 3, 0, 4).reshape(2, count).tolist()
+        rows = [shuffle(builder, rows[i], rows[i + half], o) for i in range(half) for o in orders]
+    return rows
+
+
 @intrinsic
 def flip_square(_: Any, source: Any, at: Any, step: Any, target: Any, to: Any, stride: Any) -> Any:
     """Transpose a square whose side is one register. `step` and `stride` are the row lengths."""
     side = REGISTER_BYTES * 8 // source.dtype.bitwidth
-    half = side // 2
+    group = 128 // source.dtype.bitwidth
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         def row(first: Any, length: Any, index: int) -> Any:
@@ -129,13 +135,11 @@ def flip_square(_: Any, source: Any, at: Any, step: Any, target: Any, to: Any, s
         old = data_of(context, builder, source, args[0])
         new = data_of(context, builder, target, args[3])
         rows = [read(builder, old, row(args[1], args[2], i), side) for i in range(side)]
-        zipped = [lane // 2 + side * (lane % 2) for lane in range(2 * side)]
-        for _ in range(side.bit_length() - 1):
-            rows = [
-                shuffle(builder, rows[i], rows[i + half], order)
-                for i in range(half)
-                for order in (zipped[:side], zipped[side:])
-            ]
+        # Shuffles within 128 bits are cheap: transpose those squares first, then move them whole.
+        for i in range(0, side, group):
+            rows[i : i + group] = _transpose(builder, rows[i : i + group], 1)
+        for i in range(group):
+            rows[i::group] = _transpose(builder, rows[i::group], group)
         for i, values in enumerate(rows):
             write(builder, new, row(args[4], args[5], i), values)
 
@@ -165,11 +169,6 @@ def _lanewise(operation: Callable[..., Any], *given: Any, dtype: Any = None) -> 
 @intrinsic
 def add(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(ir.IRBuilder.fadd, a, b)
-
-
-@intrinsic
-def subtract(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(ir.IRBuilder.fsub, a, b)
 
 
 @intrinsic
@@ -234,19 +233,6 @@ def decay(_: Any, a: Any) -> Any:
 
 
 # From lanes to numbers
-
-
-@intrinsic
-def total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes, from first to last."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        result = builder.extract_element(args[0], I32(0))
-        for lane in range(1, lanes.count):
-            result = builder.fadd(result, builder.extract_element(args[0], I32(lane)))
-        return result
-
-    return lanes.dtype(lanes), emit
 
 
 @intrinsic

@@ -9,6 +9,7 @@ import numpy as np
 from ..bags import Bags, FloatArray, IntArray
 from .blocks import Block, Kind, Pass, Table, relative_weights
 from .nearest import find_tables, keeps_table
+from .tiles import transposed
 
 Combine: TypeAlias = Callable[[FloatArray, FloatArray, IntArray, IntArray], FloatArray]
 """From the distances there and back, and the sizes of both bags, to a symmetric distance."""
@@ -47,10 +48,10 @@ def reduce_pass(
         there, back = reduced[0], reduced[-1]
         if combine:
             sizes = np.diff(tables[0].offsets)[:, None], np.diff(tables[0].other_offsets)
-            there = combine(there, back.T, *sizes)
+            there = combine(there, transposed(back), *sizes)
         elif mirrored and not directed:  # The two halves may differ by rounding.
             there = np.minimum(there, there.T)
-        return there, back if directed else there.T
+        return there, back if directed or not same else transposed(there)
 
     same = job.others is None
     if kind in ("nearest", "partner") and keeps_table(job.bags, job.others):

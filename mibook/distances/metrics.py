@@ -16,7 +16,7 @@ SAFE = 1e100
 
 @dataclass(frozen=True)
 class Space:
-    """How the pass measures a metric: it sums over `points`, and finishes by `form` and `factor`."""
+    """A metric as the pass sees it: a sum over `points`, finished by `form` and `factor`."""
 
     metric: str
     zoom: float = 1.0
@@ -47,9 +47,9 @@ class Space:
 
     def points(self, bags: Bags) -> FloatArray:
         if self.metric != "cosine":
-            return bags.instances if self.zoom == 1 else frozen(bags.instances * self.zoom)
+            return frozen(bags.instances if self.zoom == 1 else bags.instances * self.zoom)
         directions = np.empty_like(bags.instances)
-        zero = _normalise(bags.instances, np.zeros(bags.n_features), directions)
+        zero = _normalise(frozen(bags.instances), np.zeros(bags.n_features), directions)
         if zero >= 0:
             raise ValueError(
                 f"{bags.locate(zero)} is a zero vector, which has no cosine distance. "
@@ -64,9 +64,9 @@ def _normalise(points: FloatArray, origin: FloatArray, directions: FloatArray) -
     d, flat = len(origin), directions.reshape(directions.size)
     for i in range(len(points)):
         # Sizes order as their bits do, and a maximum of integers is vectorised.
-        highest = 0
+        highest = np.int64(0)
         for k in range(d):
-            highest = max(highest, np.float64(abs(points[i, k])).view(np.int64))
+            highest = np.maximum(highest, np.float64(abs(points[i, k])).view(np.int64))
         if highest == 0:
             return i
         # Dividing by the largest entry first gives exact multiples the very same direction.

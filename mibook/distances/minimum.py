@@ -12,7 +12,9 @@ PAIRINGS = ("query", "weighted", "nearest")
 
 
 def _halfway(there: FloatArray, back: FloatArray, *_: object) -> FloatArray:
-    return (there + back) / 2
+    there += back
+    there *= 0.5
+    return there
 
 
 def single(job: Job) -> FloatArray:

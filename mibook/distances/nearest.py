@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..bags import Bags, BagsLike, FloatArray, IntArray, Origin, as_bags, check_same_features
 from ..options import check_choice, check_memory
 from ..parallel import count_threads, run_tasks
-from .blocks import Block, Kind, Pass, cut
+from .blocks import BLOCK_INSTANCES, Block, Kind, Pass, cut
 from .metrics import METRICS
 
 HELD_ENTRIES = 2**24
@@ -53,7 +53,8 @@ def find_tables(
     if not keeps_table(bags, others):
         return _compute(bags, others, metric, kind, n_jobs)
     origin, theirs = bags.origin, (bags if others is None else others).origin
-    assert origin and theirs
+    assert origin is not None
+    assert theirs is not None
     whole = origin.whole
     tables = origin.recall(
         ("table", metric, kind), lambda: _compute(whole, None, metric, kind, n_jobs)
@@ -158,7 +159,9 @@ def map_nearest(
         return
 
     sweep = Pass(bags.with_weights(None), theirs.with_weights(None), metric, "nearest")
-    ours, columns = sweep.blocks
+    columns = sweep.blocks[1]
+    height = min(HELD_ENTRIES / 4 / len(theirs), BLOCK_INSTANCES)
+    ours = sweep.split(0, cut(bags.offsets, height, len(bags)))
 
     def work(a: Block) -> None:
         parts = [sweep.tables(a, b, both=False)[0].values for b in columns]

@@ -9,11 +9,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from .lanes import I32, REGISTERS, WIDE, call, data_of, read, repeat, shuffle, write
+from ..jit import intrinsic
+from .lanes import I32, REGISTER_BYTES, REGISTERS, call, data_of, read, repeat, shuffle, write
 
-HEIGHT = 6
+HEIGHT, PANEL = 6, REGISTERS * REGISTER_BYTES // 8
+"""The rows and the float64 columns of a register tile."""
+STRANDS = 8
 
 
 def _register_tile(step: Callable[..., Any]) -> Any:
@@ -37,7 +39,7 @@ def _register_tile(step: Callable[..., Any]) -> Any:
         stride: Any,
         keep: Any,
     ) -> Any:
-        width = WIDE * 64 // rows.dtype.bitwidth
+        width = PANEL * 64 // rows.dtype.bitwidth
         count = width // REGISTERS
 
         def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
@@ -103,16 +105,42 @@ def _add_products(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
     halves, wholes = ir.VectorType(ir.IntType(16), count), ir.VectorType(I32, count)
     products = builder.mul(*(builder.sext(builder.bitcast(x, halves), wholes) for x in (a, b)))
     even, odd = (shuffle(builder, products, products, range(i, count, 2)) for i in (0, 1))
-    pairs = builder.add(even, odd)
-    # Freezing keeps the optimiser from regrouping the additions, which would hide the pattern.
-    frozen = ir.Instruction(builder.block, pairs.type, "freeze", [pairs])
-    builder._insert(frozen)
-    return builder.add(so_far, frozen)
+    return builder.add(so_far, builder.add(even, odd))
 
 
 sum_squares = _register_tile(_add_square)
 sum_gaps = _register_tile(_add_gap)
 sum_products = _register_tile(_add_products)
+
+
+@intrinsic
+def squared_distances(_: Any, a: Any, ours: Any, b: Any, theirs: Any, split: Any, d: Any) -> Any:
+    """Between the instances that start at two tuples of positions; several at once hide latency.
+
+    The features before `split` are summed in interleaved strands, and the rest in one more.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def starts(kind: Any, array: Any, positions: Any) -> list[Any]:
+            data = data_of(context, builder, kind, array)
+            return [builder.gep(data, [at]) for at in cgutils.unpack_tuple(builder, positions)]
+
+        pairs = list(zip(starts(a, *args[:2]), starts(b, *args[2:4]), strict=True))
+        index, totals = args[4].type, [ir.DoubleType()(0.0)] * len(pairs)
+        for start, stop, count in (index(0), args[4], STRANDS), (args[4], args[5], 1):
+            zeros = ir.VectorType(ir.DoubleType(), count)(None)
+            cells = [cgutils.alloca_once_value(builder, zeros) for _ in pairs]
+            with cgutils.for_range_slice(builder, start, stop, index(count)) as (k, _):
+                for pair, cell in zip(pairs, cells, strict=True):
+                    x, y = (read(builder, data, k, count) for data in pair)
+                    builder.store(_add_square(builder, x, y, builder.load(cell)), cell)
+            for lane in range(count):
+                parts = [builder.extract_element(builder.load(cell), I32(lane)) for cell in cells]
+                totals = list(map(builder.fadd, totals, parts))
+        return context.make_tuple(builder, signature.return_type, totals)
+
+    positions, results = (types.UniTuple(kind, len(ours)) for kind in (types.intp, types.float64))
+    return results(a, positions, b, positions, types.intp, types.intp), emit
 
 
 @intrinsic

@@ -28,14 +28,23 @@ from ..bags import FloatArray, IntArray
 from ..jit import compiled, inner
 from . import lanes as v
 from .lanes import REGISTER_BYTES, WIDE
-from .registers import HEIGHT, coded_distances, sum_gaps, sum_products, sum_squares
+from .registers import (
+    HEIGHT,
+    PANEL,
+    STRANDS,
+    coded_distances,
+    squared_distances,
+    sum_gaps,
+    sum_products,
+    sum_squares,
+)
 
 PLAIN, ROOT, GAUSSIAN = range(3)
 """What turns a sum of terms into the wanted value: see `finish`."""
 CLEARLY = 1 - 2.0**-46
 """A partner gives way only to one nearer by this factor, so that rounding breaks no tie."""
 STRANDED_FROM = 64
-"""From this many features, terms are summed in eight interleaved strands."""
+"""From this many features, terms are summed in interleaved strands."""
 
 
 class Side(NamedTuple):
@@ -85,7 +94,9 @@ class Scratch(NamedTuple):
     products: NDArray[np.int32]
     rough: NDArray[np.float32]
     rough_flipped: NDArray[np.float32]
-    candidates: NDArray[np.int32]
+    hits: IntArray
+    our_rows: NDArray[np.int32]
+    their_rows: NDArray[np.int32]
 
 
 @compiled
@@ -99,7 +110,7 @@ def scan(
         width = min(side, n_columns - left)
         screening, packed = plan.error > 0, False
         if screening:
-            _pack(columns.codes, n_pairs, left, width, work.code_panels, 2 * WIDE)
+            _pack(columns.codes, n_pairs, left, width, work.code_panels, 2 * PANEL)
         for top in range(0, left + 1 if plan.same else n_rows, side):
             if stop[0]:
                 return
@@ -118,7 +129,7 @@ def scan(
                     )
             if not screening:
                 if not packed:
-                    _pack(columns.points, plan.n_features, left, width, work.panels, WIDE)
+                    _pack(columns.points, plan.n_features, left, width, work.panels, PANEL)
                     packed = True
                 _direct_tile(rows.points, area, plan, work)
                 _sweep(work.tile, rows, area, down, plan)
@@ -137,6 +148,19 @@ def by_instance(
     _flip(lines, 0, stride, n_bags, n_instances, table.reshape(table.size), 0, n_bags)
 
 
+def transposed(table: FloatArray) -> FloatArray:
+    """A transposed copy, several times faster than NumPy's."""
+    out = np.empty(table.shape[::-1])
+    _transpose(table.ravel(), out)
+    return out
+
+
+@compiled
+def _transpose(values: FloatArray, out: FloatArray) -> None:
+    width, height = out.shape
+    _flip(values, 0, width, height, width, out.reshape(out.size), 0, height)
+
+
 @inner
 def finish(values: FloatArray, start: int, count: int, form: int, factor: float) -> None:
     """Turn x into factor × |x|, factor × √|x| or exp(factor × x), in whole vectors."""
@@ -152,8 +176,8 @@ def _flip(
 ) -> None:
     side = REGISTER_BYTES // source.itemsize
     tall, wide = height - height % side, width - width % side
-    for i in range(0, tall, side):
-        for j in range(0, wide, side):
+    for j in range(0, wide, side):
+        for i in range(0, tall, side):
             v.flip_square(source, at + i * step + j, step, target, to + j * stride + i, stride)
     for i in range(height):
         for j in range(wide if i < tall else 0, width):
@@ -163,11 +187,16 @@ def _flip(
 @inner
 def _pack(table: Any, length: int, left: int, width: int, panels: Any, lanes: int) -> None:
     for j in range(0, width, lanes):
-        count = min(lanes, width - j)
-        if count < lanes:  # Left-over memory could hold subnormal numbers, which are slow.
-            for at in range(j * length, (j + lanes) * length):
-                panels[np.uint64(at)] = 0
-        _flip(table, (left + j) * length, length, count, length, panels, j * length, lanes)
+        _flip(
+            table,
+            (left + j) * length,
+            length,
+            min(lanes, width - j),
+            length,
+            panels,
+            j * length,
+            lanes,
+        )
 
 
 # Direct tiles
@@ -179,17 +208,17 @@ def _direct_tile(points: FloatArray, area: Any, plan: Plan, work: Scratch) -> No
     d, side, last = plan.n_features, plan.side, top + height - 1
     # Only what `squared_distance` may also compute has to follow its order.
     split = 0 if plan.summing or plan.manhattan else _stranded(d)
-    for j in range(0, width, WIDE):
-        panel = (work.panels, j * d)
-        for i in range(0, height, HEIGHT):
-            out = (work.tile, i * side + j)
+    for i in range(0, height, HEIGHT):
+        for j in range(0, width, PANEL):
+            panel, out = (work.panels, j * d), (work.tile, i * side + j)
             if plan.manhattan:
                 sum_gaps(points, top + i, last, d, panel, (0, d, 1), out, side, False)
-                continue
-            for strand in range(0 if split else 8, 9 if split < d else 8):
-                features = (strand, split, 8) if strand < 8 else (split, d, 1)
-                keep = split > 0 and strand > 0
-                sum_squares(points, top + i, last, d, panel, features, out, side, keep)
+            elif not split:
+                sum_squares(points, top + i, last, d, panel, (0, d, 1), out, side, False)
+            else:
+                for strand in range(STRANDS + (split < d)):
+                    features = (strand, split, STRANDS) if strand < STRANDS else (split, d, 1)
+                    sum_squares(points, top + i, last, d, panel, features, out, side, strand > 0)
     if plan.early:
         for i in range(height):
             finish(work.tile, i * side, width, plan.form, plan.factor)
@@ -197,7 +226,7 @@ def _direct_tile(points: FloatArray, area: Any, plan: Plan, work: Scratch) -> No
 
 @inner
 def _stranded(n_features: int) -> int:
-    return n_features - n_features % 8 if n_features >= STRANDED_FROM else 0
+    return n_features - n_features % STRANDS if n_features >= STRANDED_FROM else 0
 
 
 @inner
@@ -234,18 +263,7 @@ def _sweep(tile: FloatArray, rows: Side, area: Any, lines: Lines, plan: Plan) ->
 @inner
 def squared_distance(a: FloatArray, i: int, b: FloatArray, j: int, n_features: int) -> float:
     """Between the instances that start at positions `i` and `j`."""
-    split = _stranded(n_features)
-    head = tail = 0.0
-    if split:
-        strands = v.filled(v.load_eight(a, i), 0.0)
-        for k in range(0, split, 8):
-            gaps = v.subtract(v.load_eight(a, i + k), v.load_eight(b, j + k))
-            strands = v.multiply_add(gaps, gaps, strands)
-        head = v.total(strands)
-    for k in range(split, n_features):
-        gap = a[np.uint64(i + k)] - b[np.uint64(j + k)]
-        tail = v.multiply_add(gap, gap, tail)
-    return head + tail
+    return squared_distances(a, (i,), b, (j,), _stranded(n_features), n_features)[0]
 
 
 @inner
@@ -253,13 +271,13 @@ def _rough_tile(
     rows: Side, columns: Side, area: Any, n_pairs: int, side: int, work: Scratch
 ) -> None:
     top, height, left, width = area
-    lanes, last, out = 2 * WIDE, top + height - 1, (work.products, 0 * side)
+    lanes, last, features = 2 * WIDE, top + height - 1, (0, n_pairs, 1)
     for j in range(0, width, lanes):
-        panel, norms = (work.code_panels, j * n_pairs), v.load(columns.norms, left + j)
+        norms = v.load(columns.norms, left + j)
         for i in range(0, height, HEIGHT):
-            sum_products(
-                rows.codes, top + i, last, n_pairs, panel, (0, n_pairs, 1), out, lanes, False
-            )
+            for part in range(0, min(lanes, width - j), 2 * PANEL):
+                panel, out = (work.code_panels, (j + part) * n_pairs), (work.products, part)
+                sum_products(rows.codes, top + i, last, n_pairs, panel, features, out, lanes, False)
             for row in range(i, min(i + HEIGHT, height)):
                 products = v.load(work.products, (row - i) * lanes)
                 distances = coded_distances(products, norms, rows.norms[top + row])
@@ -273,10 +291,11 @@ def _screen(
     """Measure the pairs that may be nearest, unless there are too many."""
     top, height, left, width = area
     lanes, side, error = 2 * WIDE, plan.side, np.float32(plan.error)
-    pulls, candidates, count = rows.pulls, work.candidates, 0
+    pulls, ours, theirs, count = rows.pulls, work.our_rows, work.their_rows, 0
     for j in range(0, width, lanes):
         column = j - top * side
         real = -1 if width - j >= 64 else (1 << (width - j)) - 1
+        n_hits = 0
         for bag in range(rows.owners[top], rows.owners[top + height - 1] + 1):
             start, end = max(rows.offsets[bag], top), min(rows.offsets[bag + 1], top + height)
             at = bag * lines.stride + left + j
@@ -287,29 +306,48 @@ def _screen(
             v.store(lines.bounds, at, bound)
             for i in range(start, end):
                 distances, pull = v.load(rough, i * side + column), pulls[np.uint64(i)]
-                least = v.multiply_add(distances, pull, -abs(pull) * error)
-                found = v.bits(v.less(least, bound)) & real
-                while found:
-                    candidates[np.uint64(count)] = (i - top) << 16 | j + v.lowest_bit(found)
-                    found &= found - 1
-                    count += 1
-                if count + lanes > len(candidates):
-                    return False
+                found = v.bits(v.less(v.multiply_add(distances, pull, -abs(pull) * error), bound))
+                # A row with no hit is written too, then overwritten: a branch would cost more.
+                work.hits[np.uint64(2 * n_hits)], work.hits[np.uint64(2 * n_hits + 1)] = i, found
+                n_hits += found != 0
+        for hit in range(n_hits):
+            found = work.hits[2 * hit + 1] & real
+            if count + lanes + 4 > len(ours):
+                return False
+            while found:
+                ours[np.uint64(count)] = work.hits[2 * hit]
+                theirs[np.uint64(count)] = left + j + v.lowest_bit(found)
+                found &= found - 1
+                count += 1
+    _measure(rows, columns, count, lines, plan, work)
+    return True
 
-    d, exact, ours, theirs = plan.n_features, work.tile, rows.points, columns.points
-    for n in range(count):
-        i, j = top + (candidates[n] >> 16), left + (candidates[n] & 0xFFFF)
-        exact[n] = squared_distance(ours, i * d, theirs, j * d, d)
+
+@inner
+def _measure(
+    rows: Side, columns: Side, count: int, lines: Lines, plan: Plan, work: Scratch
+) -> None:
+    d, exact, ours, theirs = plan.n_features, work.tile, work.our_rows, work.their_rows
+    for n in range(count, count + 3):
+        ours[n] = theirs[n] = 0
+    for n in range(0, count, 4):
+        exact[n], exact[n + 1], exact[n + 2], exact[n + 3] = squared_distances(
+            rows.points,
+            (ours[n] * d, ours[n + 1] * d, ours[n + 2] * d, ours[n + 3] * d),
+            columns.points,
+            (theirs[n] * d, theirs[n + 1] * d, theirs[n + 2] * d, theirs[n + 3] * d),
+            _stranded(d),
+            d,
+        )
     if plan.early:
         finish(exact, 0, count, plan.form, plan.factor)
     for n in range(count):
-        i, j = top + (candidates[n] >> 16), left + (candidates[n] & 0xFFFF)
+        i = np.uint64(ours[n])
         key, bag = exact[n] * rows.weights[i], rows.owners[i]
-        at = bag * lines.stride + j
+        at = np.uint64(bag * lines.stride + theirs[n])
         if len(lines.partners) and key < lines.values[at] * CLEARLY:
-            lines.partners[at] = i - rows.offsets[bag]
+            lines.partners[at] = ours[n] - rows.offsets[bag]
         lines.values[at] = min(key, lines.values[at])
-    return True
 
 
 @compiled

@@ -11,7 +11,7 @@ from .blocks import Block, Pass, cut
 from .matrix import Job
 
 RESOLVED = 1e-4
-"""The solver settles costs to about 1e-14 of the largest, so the result must not be far below it."""
+"""The solver settles costs to about 1e-14 of the largest, so the result must not lie far below."""
 
 
 def matching(job: Job) -> FloatArray:
