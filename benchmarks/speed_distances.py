@@ -1,4 +1,4 @@
-"""Distance matrices beside the best alternatives. Name rows, such as `smd emd`, to run only those."""
+"""Distance matrices beside the best alternatives. Arguments such as `smd emd` choose rows."""
 
 import sys
 from collections.abc import Callable
