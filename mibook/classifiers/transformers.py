@@ -108,9 +108,9 @@ class BagImputer(TransformerMixin, BagEstimator):
 
 
 def _mean(bags: Bags) -> FloatArray:
-    weights = bags.weights or [None] * len(bags)
-    pairs = zip(bags, weights, strict=True)
-    return np.array([bag.mean(axis=0) if w is None else w @ bag / w.sum() for bag, w in pairs])
+    if bags.weights is None:
+        return np.array([bag.mean(axis=0) for bag in bags])
+    return np.array([w @ bag / w.sum() for bag, w in zip(bags, bags.weights, strict=True)])
 
 
 POOLINGS: dict[str, Callable[[Bags], FloatArray]] = {

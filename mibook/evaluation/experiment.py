@@ -14,7 +14,7 @@ from ..classifiers.base import encode_labels
 from ..options import check_count
 from ..parallel import run_tasks
 from .comparison import Comparison
-from .fitting import FoldFitter, needs_only_test_distances
+from .fitting import FoldFitter, steps_before_knn
 from .folds import make_folds, most_folds, shuffled
 from .methods import BASELINES, build_methods
 from .scores import Answers, check_scoring
@@ -89,8 +89,8 @@ def compare(
     if must_choose and min(n_inner) < 2:
         nested = must_choose = False
         left_out["the nested score"] = "too few bags or groups of a class"
-    if not must_choose and all(needs_only_test_distances(estimators[n]) for n in candidates):
-        shared = bags
+    if not must_choose and all(steps_before_knn(estimators[name]) for name in candidates):
+        shared = bags  # Each fold scales anew and needs only its test bags' distances.
     answers: dict[int, Answers] = {}
     chosen = [0] * len(folds)
 
@@ -110,6 +110,10 @@ def compare(
         if len(folds) == 1 and n_jobs is None:
             run(0)  # Outside a task, the distances take every core themselves.
         else:
+            # A pass that serves all folds takes every core here; in a task, the others would wait.
+            bare = {name: each for name, each in estimators.items() if steps_before_knn(each) == 0}
+            if bare and n_jobs is None:
+                FoldFitter(shared, y, folds[0]).answer(bare)
             run_tasks(run, range(len(folds)), n_jobs=n_jobs, title="Folds")
 
     return Comparison(

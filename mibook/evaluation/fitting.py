@@ -117,14 +117,11 @@ class FoldFitter:
         return Answers(truth, codes, np.array(support))
 
 
-def needs_only_test_distances(method: Any) -> bool:
-    """Whether the method is plain kNN behind a step that each fold fits anew.
-
-    Nothing then carries over between folds, and a pass over all the bags would be mostly wasted.
-    """
+def steps_before_knn(method: Any) -> int | None:
+    """How many label-free steps lead to unweighted kNN; None for any other method."""
     *steps, last = [step for _, step in getattr(method, "steps", [("", method)])]
-    plain = type(last) is BagKNeighborsClassifier and getattr(last, "weighting", None) is None
-    return plain and bool(steps) and all(type(step) in LABEL_FREE for step in steps)
+    plain = type(last) is BagKNeighborsClassifier and last.weighting is None
+    return len(steps) if plain and all(type(step) in LABEL_FREE for step in steps) else None
 
 
 def _same_gamma(fitted: BagClassifier) -> BagClassifier:

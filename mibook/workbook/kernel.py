@@ -32,7 +32,7 @@ def execute(config: Config, draft: Path) -> nbformat.NotebookNode:
                 if os.name == "posix":  # Parallel kernels would race for TCP ports.
                     self.transport, self.ip = "ipc", f"{private}/k"
 
-            async def start_kernel(self, **options: Any) -> None:
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 await super().start_kernel(**options, env=os.environ | variables, cwd=config.folder)
 
         watched = sys.stderr.isatty()
