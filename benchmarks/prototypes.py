@@ -16,7 +16,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 import mibook
 
 COUNTS = (None, 64, 16, 4)
-SLIDES = {"n_bags": 80, "bag_size": (500, 1500), "n_features": 32}
+SLIDES = {"n_bags": 60, "bag_size": (300, 700), "n_features": 32}
 SETS = {
     "musk2": partial(mibook.load, "musk2"),
     "ucsb_breast": partial(mibook.load, "ucsb_breast"),

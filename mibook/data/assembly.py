@@ -125,7 +125,7 @@ def gather(table: Table, features: list[Column], rows: IntArray, missing: str) -
     in_order = len(rows) == len(table.rows) and np.all(rows[1:] > rows[:-1])
     packed = table.packed[1] if table.packed and table.packed[0] == features else None
     instances = packed if packed is not None and in_order else np.empty((len(rows), len(features)))
-    faults = []
+    faults: list[tuple[int, int]] = []
 
     def fill(start: int) -> None:  # In blocks, a transposition stays in cache.
         block, picked = instances[start : start + step], rows[start : start + step]

@@ -76,20 +76,26 @@ def find_header(source: str, head: Rows, header: int | None) -> tuple[list[str],
         below = rows[place + 1 :]
         is_comment = row[0] == "%" or (row[0].startswith(("%", "#")) and len(row) != width)
         is_title = 2 * filled(row) <= usual and not is_number(row[0])
-        is_above = below and filled(below[0]) > filled(row) and _is_header(below[0], below[1:])
-        if not below or not (is_comment or is_title or is_above):
+        if not below or not (is_comment or is_title or _is_above(row, below)):
             break
     if header is None and _is_header(row, below):
         return row, used[place] + 1, used[place] + 1
-    return [], used[place], False
+    # With no header, a row of the full width that holds a number is data, however many gaps it has.
+    data = [len(r) == width and r[0] != "%" and any(map(is_number, r)) for r in rows[:place]]
+    return [], used[[*data, True].index(True)], False
+
+
+def _is_above(row: list[str], below: Rows) -> bool:
+    """Whether the next row is more of a header than this one."""
+    names_roles = any(map(is_role_name, below[0])) and not any(map(is_role_name, row))
+    return (names_roles or filled(below[0]) > filled(row)) and _is_header(below[0], below[1:])
 
 
 def _is_header(row: list[str], below: Rows) -> bool:
-    """Whether a row has words where those below have numbers, or numbers its columns."""
-    tops, over_whole = [], False
+    """Whether a row has words where those below have numbers, or numbers that name columns."""
+    tops, over_whole, names_role = [], False, False
     for cell, *others in zip(row, *(r for r in below[:10] if len(r) >= len(row)), strict=False):
-        if is_role_name(cell) and cell not in others:
-            return True
+        names_role |= is_role_name(cell) and cell not in others
         if 2 * sum(map(is_number, others)) > len(others) and cell.strip().lower() not in GAPS:
             tops.append(cell.strip())
             over_whole |= all(other.strip().lstrip("-").isdecimal() for other in others)
@@ -98,5 +104,19 @@ def _is_header(row: list[str], below: Rows) -> bool:
     numbers = [cell for cell in tops if is_number(cell)]
     if 2 * len(numbers) <= len(tops):  # A few words among numbers are bad cells.
         return True
-    is_counting = any(numbers == [str(i + base) for i in range(len(numbers))] for base in (0, 1))
-    return is_counting and (len(numbers) > 3 or not over_whole or not row[0].strip())
+    # Columns are often named by their number, or by a wavelength or a time.
+    is_whole = all(map(str.isdecimal, numbers))
+    if is_whole and list(map(int, numbers)) == list(range(len(numbers))):
+        return names_role or len(numbers) > 3 or not over_whole or not row[0].strip()
+    if not _is_ordered(numbers):
+        return False
+    if names_role and is_whole:
+        return True
+    if len(numbers) > 9:
+        return not _is_ordered([cell for cell in below[0] if is_number(cell)][2:])
+    return len(numbers) > 2 and (names_role or (is_whole and not over_whole))
+
+
+def _is_ordered(numbers: list[str]) -> bool:
+    values = [float(cell.replace(",", ".")) for cell in numbers]
+    return sorted(set(values)) in (values, values[::-1])

@@ -43,9 +43,9 @@ def name_columns(table: Table) -> None:
     """Recognise the field's layout `label,bag,features` in a table without a header."""
     if len(table.columns) > 2:
         label, bag = table.columns[:2]
-        if _is_class(label, None) and bag.is_discrete and _repeats(bag):
-            follows = is_constant_within(label.classes[0], bag.classes[0])
-            if _count(bag) >= _count(label) and (follows or _is_in_runs(bag)):
+        if _is_class(label, None) and bag.is_discrete and _count(bag) >= _count(label):
+            follows = _repeats(bag) and is_constant_within(label.classes[0], bag.classes[0])
+            if follows or (_is_in_runs(bag) and (_count(bag) < len(table.rows) or bag.counts_rows)):
                 table.rename(["label", "bag", *numbered(len(table.columns) - 2)])
                 table.notes.append("There is no header: read as label, bag, features.")
                 return

@@ -64,10 +64,12 @@ class Table:
 
     def find(self, option: str, key: object) -> Column:
         found = self.matches(key)
-        if len(found) > 1:
+        is_role = option not in ("features", "drop", "keep")  # A role is never named by a number.
+        if len(found) > 1 and not (is_role and isinstance(key, Integral)):
             raise self.doubt(option, found, f"{option}={key!r} fits several columns")
         if not found:
-            raise self.doubt(option, self.columns, f"{option}={key!r} names no column")
+            more = "" if self.has_header else ", or header= the number of the row that names them"
+            raise self.doubt(option, self.columns, f"{option}={key!r} names no column", more)
         return found[0]
 
     def find_all(self, option: str, keys: Any) -> list[Column]:

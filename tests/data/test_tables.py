@@ -270,3 +270,21 @@ def test_a_column_of_vectors_is_spread_into_features(load, frame, tmp_path):
     frame["e"] = frame[["area", "mean intensity"]].values.tolist()
     frame.drop(columns=["area", "mean intensity"]).to_parquet(tmp_path / "cells.parquet")
     assert_clean(load(tmp_path / "cells.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("top", "n_rows"),
+    [
+        ("lot,kind,400,410,420\n", 4),
+        ("lot,kind,0,1,2\n", 4),
+        ("slide,kind,0.5,1.5,2.5\n", 4),
+        ("Made by us, on Monday, at noon, in haste, again\nslide,label,u,v,w\n", 4),
+        ("c,case,1.5,0.5,2.5\n", 5),
+        ("c,ill,3,1,2\n", 5),
+        ("c,1,,,\n", 5),
+    ],
+)
+def test_a_header_is_told_from_a_row_of_data(load, write, top, n_rows):
+    body = "a,u,1.5,2.5,0.5\na,u,3.5,1.5,5.5\nb,v,2.5,7.5,1.5\nb,v,0.5,3.5,1.5\n"
+    data = load(write(top + body), bag=0, label=1, missing="impute")
+    assert data.bags.instances.shape == (n_rows, 3)
