@@ -54,6 +54,7 @@ def label_bags(
             table.notes.append(f"Left out bags without a label: {listing(ids[~result.kept])}.")
         result.labels = classes[found[result.kept]]
     if group:
+        _refuse_spellings(table, group, *group.names)  # They would part a group between folds.
         way_out = "A bag lies in one group; group=None reads no groups."
         found = _per_bag(table, group, group.names[0], owners, ids, way_out)
         _refuse_gaps(table, group, result.kept & (found < 0), owners, ids, f"no group. {way_out}")
@@ -109,13 +110,17 @@ def classes_of(table: Table, column: Column) -> tuple[IntArray, NDArray[Any]]:
         raise table.error(
             row, column, f"{column.cell(row)} is a measurement, not a class. Give another label=."
         )
+    _refuse_spellings(table, column, codes, classes)
+    return codes, classes
+
+
+def _refuse_spellings(table: Table, column: Column, codes: IntArray, values: Any) -> None:
     seen: dict[str, str] = {}
-    for code, name in enumerate(map(str, classes.tolist())):
+    for code, name in enumerate(map(str, values.tolist())):
         plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
         if seen.setdefault(plain, name) != name and len(plain) > 2:
-            problem = f"{name!r} is written {seen[plain]!r} above. Spell each class in one way."
+            problem = f"{name!r} is written {seen[plain]!r} above. Spell it in one way."
             raise table.error(int(np.argmax(codes == code)), column, problem)
-    return codes, classes
 
 
 def _positive(table: Table, classes: NDArray[Any], positive: object) -> int:

@@ -179,6 +179,7 @@ def test_ids_and_copies_of_the_label_are_no_features(load, long, name, values, r
         ("b 2,malin", "b 2,", "row 5, column 'diagnosis': bag 'b 2' has no label.*unlabelled="),
         ("b 2,malin", "b 2,Malin", "row 5, column 'diagnosis': 'Malin' is written 'malin'"),
         ("b 2,malin,Bob", "b 2,malin,", "row 5, column 'patient': bag 'b 2' has no group"),
+        ("b 2,malin,Bob", "b 2,malin,BOB", "row 5, column 'patient': 'BOB' is written 'Bob'"),
         ("b 2", "", "row 5, column 'slide': the bag's id is missing"),
         (",1.75", "", "row 5 has 4 cells"),
         ("1.75", '"1.75', "row 5 opens a quotation mark"),
