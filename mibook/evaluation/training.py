@@ -13,7 +13,7 @@ from ..classifiers.explanations import last_step
 from ..options import check_choice, check_count
 from ..parallel import run_tasks
 from .comparison import Comparison
-from .scores import Answers, fold_values
+from .scores import Answers, fold_values, pseudo_values
 from .statistics import Samples
 
 
@@ -61,8 +61,15 @@ def training_samples(
 
     with threadpool_limits(1):
         run_tasks(run, range(len(result.folds)), n_jobs=n_jobs, title="Training folds")
+    if len(answers) == 1:  # With one split, what varies is which bags there happened to be.
+        values = pseudo_values(result.scoring, answers[0], np.arange(len(answers[0].truth)))
+        return Samples(pd.DataFrame(values, pd.Index(names, name="method")), 0.0, values.shape[1])
     values = fold_values(result.scoring, [answers[index] for index in sorted(answers)])
-    return replace(result.samples(), values=pd.DataFrame(values, pd.Index(names, name="method")))
+    # Each fold scores a of all n bags, so the correction a / (n − a) takes the place of
+    # n_test / n_train. Training sets overlap so much that their scores alone would barely vary.
+    n_asked = np.mean([len(each.truth) for each in answers.values()])
+    table = pd.DataFrame(values, pd.Index(names, name="method"))
+    return replace(result.samples(), values=table, overlap=float(n_asked / (len(codes) - n_asked)))
 
 
 def training_and_held_out(

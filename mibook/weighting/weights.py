@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..bags import Bags, BagsLike, FloatArray, IntArray, as_bags, check_same_features
+from ..bags import Bags, BagsLike, FloatArray, IntArray, as_bags, check_same_features, digest
 from ..options import check_choice
 from .evidence import Evidence, presence
 from .labels import encode_labels
@@ -196,10 +196,14 @@ class InstanceWeighting(BaseEstimator):
         scores = self._table(bags, is_training=is_training)[np.arange(len(codes)), codes]
         if self.selection is None:
             return expit(((scores - self.center_[codes]) / self.scale_[codes]).clip(-LIMIT, LIMIT))
-        present, kept = presence(bags), np.zeros(len(scores))
-        each = np.split(scores[present], present.cumsum()[bags.offsets[1:-1] - 1])
-        kept[present] = np.concatenate(select_instances(each, self.selection, self.cutoff))
-        return kept
+        present = presence(bags)
+
+        def select() -> FloatArray:
+            kept, each = np.zeros(len(scores)), bags.present().split(scores[present])
+            kept[present] = np.concatenate(select_instances(each, str(self.selection), self.cutoff))
+            return kept
+
+        return bags.recall(("kept", self.selection, self.cutoff, digest(scores)), select)
 
     def _attach(self, bags: Bags, learned: FloatArray) -> Bags:
         weights = learned if bags.instance_weights is None else learned * bags.instance_weights

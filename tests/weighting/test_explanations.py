@@ -147,6 +147,17 @@ def test_training_score_classifies_each_bag_by_the_other_groups():
         training_samples(result, ["svm"])
 
 
+@pytest.mark.parametrize(
+    ("cv", "max_bags"), [(10, None), (10, 20), ((range(160), range(160, 200)), None)]
+)
+def test_training_interval_is_about_as_wide_as_the_number_of_bags_implies(cv, max_bags):
+    data = make_bags(n_bags=200, bag_size=3, separation=0)
+    result = compare(data, methods=["smd"], scaling="none", cv=cv)
+    error = training_and_held_out(result, max_bags=max_bags).iloc[0]
+    binomial = 2 * 1.96 * np.sqrt(0.25 / 200)
+    assert 0.6 < (error["high"] - error["low"]) / binomial < 3
+
+
 def test_a_sample_of_training_bags_gets_the_votes_that_it_gets_among_all():
     model = BagKNeighborsClassifier(weighting=WEIGHTING).fit(DATA.bags, DATA.labels)
     assert_array_equal(model.training_proba([9, 2, 5]), model.training_proba()[[9, 2, 5]])

@@ -1,0 +1,4 @@
+format: 1
+notebook: instances
+parameters:
+  data: digits

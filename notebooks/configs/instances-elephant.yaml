@@ -1,0 +1,5 @@
+format: 1
+notebook: instances
+parameters:
+  data: elephant
+  scaling: standard

@@ -1,0 +1,4 @@
+format: 1
+notebook: selection
+parameters:
+  data: musk1

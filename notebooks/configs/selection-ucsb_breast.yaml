@@ -1,0 +1,5 @@
+format: 1
+notebook: selection
+parameters:
+  data: ucsb_breast
+  max_bag_size: 12

@@ -1,0 +1,5 @@
+format: 1
+notebook: weighting
+parameters:
+  data: brown_creeper
+  other_distances: []

@@ -1,0 +1,5 @@
+format: 1
+notebook: weighting
+parameters:
+  data: musk2
+  other_distances: []

@@ -1,0 +1,5 @@
+format: 1
+notebook: weighting
+parameters:
+  data: ucsb_breast
+  other_distances: []
