@@ -81,6 +81,7 @@ def plot_ranking(
         axes[1].hlines(lines, rows["best_rank"], rows["worst_rank"], color=colour(method))
         axes[1].plot(rows["median_rank"], lines, "o", color=colour(method))
         axes[1].set_xlabel("Rank across folds: median and range")
+        axes[1].set_xlim(left=0.3)
         _whole_numbers(axes[1])
     for ax in axes:
         ax.grid(axis="x")

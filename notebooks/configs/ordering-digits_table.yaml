@@ -4,3 +4,4 @@ parameters:
   data: digits_table
   max_features: 16
   n_points: 5
+  classifiers: [ilia1]
