@@ -24,5 +24,6 @@ from .features import IncrementalNetworkClassifier as IncrementalNetworkClassifi
 from .features import feature_scores as feature_scores
 from .features import order_features as order_features
 from .features import rank_features as rank_features
+from .jobs import computing as computing
 from .weighting import InstanceWeighting as InstanceWeighting
 from .weighting import instance_scores as instance_scores

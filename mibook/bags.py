@@ -273,7 +273,14 @@ class Bags:
         return f"Bags({len(self)} bags, {self.n_instances} instances, {self.n_features} features)"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_instances": self.instances, "origin": None}
+        shared = self.origin is not None and len(self.origin.whole) == len(self)
+        return {**vars(self), "_instances": self.instances, "origin": shared}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A whole shared collection stays shared in another process, with nothing remembered."""
+        vars(self).update(state, _instances=frozen(state["_instances"]), origin=None)
+        if state["origin"]:
+            self.origin = self.shared().origin
 
     # New bags from these
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 Task = TypeVar("Task")
 
 QUIET_SECONDS = 2.0
+WATCH_SECONDS = 0.05
 _thread = threading.local()
 _NEVER = np.zeros(1, dtype=bool)
 
@@ -26,6 +27,11 @@ def _cores() -> int:
     import joblib
 
     return joblib.cpu_count()
+
+
+def in_task() -> bool:
+    """Whether this thread is at work for `run_tasks`."""
+    return getattr(_thread, "is_worker", False)
 
 
 def stop_flag() -> NDArray[np.bool_]:
@@ -39,10 +45,18 @@ def check_stopped() -> None:
         raise KeyboardInterrupt
 
 
+def supervise(stopped: NDArray[np.bool_], report: Callable[[str, int, int], object]) -> None:
+    """From now on, this thread's work ends as by Ctrl-C once `stopped[0]` is true.
+
+    Its `run_tasks` call `report(title, finished, total)` in place of drawing a bar.
+    """
+    _thread.stopped, _thread.report = stopped, report
+
+
 def count_threads(n_jobs: int | None) -> int:
     """Threads to use. None means every core, or one inside another task; -2 is all but one."""
     if n_jobs is None:
-        return 1 if getattr(_thread, "is_worker", False) else _cores()
+        return 1 if in_task() else _cores()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
@@ -56,7 +70,7 @@ def run_tasks(
     An error or Ctrl-C returns at once; the threads end after the task in hand.
     """
     n_threads = min(count_threads(n_jobs), len(tasks))
-    if n_threads <= 1 and getattr(_thread, "is_worker", False):
+    if n_threads <= 1 and in_task():
         for task in tasks:
             check_stopped()
             work(task)
@@ -77,14 +91,18 @@ def run_tasks(
             finished.append(task)
 
     pool = ThreadPoolExecutor(max(1, n_threads), thread_name_prefix="mibook")
-    bar = None
+    bar, report = None, getattr(_thread, "report", None)
     try:
         running = {pool.submit(drain) for _ in range(n_threads)}
         while running:
-            done, running = wait(running, 0.2 if bar else QUIET_SECONDS, FIRST_EXCEPTION)
+            patience = WATCH_SECONDS if report else 0.2 if bar else QUIET_SECONDS
+            done, running = wait(running, patience, FIRST_EXCEPTION)
             for future in done:
                 future.result()
-            if running:
+            if running and report:
+                check_stopped()
+                report(title, len(finished), len(tasks))
+            elif running:
                 from tqdm import tqdm
 
                 bar = bar or tqdm(total=len(tasks), initial=len(finished), desc=title, leave=False)

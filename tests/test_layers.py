@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BASE = ("options", "jit", "parallel", "memo")
 LAYERS = (
-    *("bags", "data", "distances", "weighting", "features", "classifiers", "evaluation"),
+    *("jobs", "bags", "data", "distances", "weighting", "features", "classifiers", "evaluation"),
     *("plots", "explorers", "workbook", "__main__"),
 )
 RANK = dict.fromkeys(BASE, 0) | {name: rank for rank, name in enumerate(LAYERS, 1)}

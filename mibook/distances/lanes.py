@@ -167,11 +167,6 @@ def _lanewise(operation: Callable[..., Any], *given: Any, dtype: Any = None) -> 
 
 
 @intrinsic
-def add(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(ir.IRBuilder.fadd, a, b)
-
-
-@intrinsic
 def multiply(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(ir.IRBuilder.fmul, a, b)
 
@@ -205,11 +200,6 @@ def less(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _lanewise(ir.IRBuilder.select, mask, a, b)
-
-
-@intrinsic
-def filled(_: Any, like: Any, value: Any) -> Any:
-    return _lanewise(lambda _, __, values: values, like, value)
 
 
 def _decay(builder: Any, x: Any) -> Any:

@@ -34,9 +34,8 @@ def kernel(job: Job) -> FloatArray:
     return values
 
 
-def convolution(job: Job) -> FloatArray:
-    values = kernel(job)
-    return np.subtract(1, np.square(values, out=values), out=values)
+def convolution(kernel: FloatArray) -> FloatArray:
+    return np.subtract(1, np.square(kernel, out=kernel), out=kernel)
 
 
 def _own_kernels(bags: Bags, job: Job) -> FloatArray:

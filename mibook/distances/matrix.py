@@ -8,7 +8,7 @@ import numpy as np
 
 from ..bags import Bags, FloatArray, IntArray
 from .blocks import Block, Kind, Pass, Table, relative_weights
-from .nearest import find_tables, keeps_table
+from .nearest import HELD_ENTRIES, both_tables, find_tables, keeps_table, queries_are_shared
 from .tiles import transposed
 
 Combine: TypeAlias = Callable[[FloatArray, FloatArray, IntArray, IntArray], FloatArray]
@@ -50,14 +50,11 @@ def reduce_pass(
             sizes = np.diff(tables[0].offsets)[:, None], np.diff(tables[0].other_offsets)
             there = combine(there, transposed(back), *sizes)
         elif mirrored and not directed:  # The two halves may differ by rounding.
-            there = np.minimum(there, there.T)
+            there = np.where(np.tri(len(there), dtype=bool), there.T, there)
         return there, back if directed or not same else transposed(there)
 
     same = job.others is None
-    if kind in ("nearest", "partner") and keeps_table(job.bags, job.others):
-        tables = [_recall_table(job, job.bags, job.columns, kind)]
-        if combine and not same:
-            tables.append(_recall_table(job, job.columns, job.bags, kind))
+    if tables := _remembered_tables(job, kind, both=combine is not None and not same):
         return settle(tables, same)[0]
 
     sweep = Pass(job.bags, job.others, job.metric, kind, job.gamma)
@@ -73,7 +70,23 @@ def reduce_pass(
     return out
 
 
-def _recall_table(job: Job, bags: Bags, others: Bags, kind: Kind) -> Table:
-    values, *partners = find_tables(bags, others, job.metric, kind, job.n_jobs)
+def _remembered_tables(job: Job, kind: Kind, *, both: bool) -> list[Table]:
+    """The whole tables, where shared bags keep them for the next distance."""
+    bags, others, options = job.bags, job.columns, (job.metric, kind, job.n_jobs)
+    pairs = [(bags, others), (others, bags)][: 1 + both]
+    n_entries = bags.n_instances * len(others) + others.n_instances * len(bags)
+    if kind in ("nearest", "partner") and keeps_table(bags, job.others):
+        return [_table(*pair, *find_tables(*pair, *options)) for pair in pairs]
+    if kind == "nearest" and queries_are_shared(bags, job.others) and n_entries <= HELD_ENTRIES:
+        found = bags.recall(
+            (others, job.metric), lambda: both_tables(bags, others, job.metric, job.n_jobs)
+        )
+        return [_table(*pair, values) for pair, values in zip(pairs, found, strict=False)]
+    return []
+
+
+def _table(
+    bags: Bags, others: Bags, values: FloatArray, partners: FloatArray | None = None
+) -> Table:
     ours, theirs = ((each.offsets, relative_weights(each)) for each in (bags, others))
-    return Table(values, partners[0] if partners else None, *ours, *theirs)
+    return Table(values, partners, *ours, *theirs)

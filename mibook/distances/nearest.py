@@ -37,6 +37,19 @@ def common_origin(bags: Bags, others: Bags | None) -> Origin | None:
     return None
 
 
+def queries_are_shared(bags: Bags, others: Bags | None) -> bool:
+    """Whether `bags` should remember their results against these very `others`, which cannot."""
+    plain = others is not None and others.origin is None and others.instance_weights is None
+    return plain and bags.origin is not None
+
+
+def both_tables(bags: Bags, others: Bags, metric: str, n_jobs: int | None) -> list[FloatArray]:
+    """The nearest tables there and back, from one pass."""
+    there, back = (np.empty((a.n_instances, len(b))) for a, b in ((bags, others), (others, bags)))
+    _fill(Pass(bags, others, metric, "nearest"), [there], [back], n_jobs)
+    return [there, back]
+
+
 def keeps_table(bags: Bags, others: Bags | None) -> bool:
     """Whether to slice one remembered table. For tiny bags, a new pass is as fast as a copy."""
     if not (origin := common_origin(bags, others)):
@@ -79,15 +92,22 @@ def _compute(
     )
     whole = [np.empty(shape) for _ in range(n_tables)]
     sweep = Pass(bags.with_weights(None), others and others.with_weights(None), metric, kind)
+    _fill(sweep, whole, whole if sweep.same else [], n_jobs)
+    return whole
+
+
+def _fill(sweep: Pass, there: list[FloatArray], back: list[FloatArray], n_jobs: int | None) -> None:
+    """Copy the values, and the partners if there is an array for them, from every block."""
 
     def work(a: Block, b: Block) -> None:
-        places = (a.rows, b.bags), (b.rows, a.bags)
-        for place, table in zip(places, sweep.tables(a, b, both=sweep.same), strict=False):
-            for out, part in zip(whole, table, strict=False):
+        targets = (there, (a.rows, b.bags)), (back, (b.rows, a.bags))
+        for (arrays, place), table in zip(
+            targets, sweep.tables(a, b, both=bool(back)), strict=False
+        ):
+            for out, part in zip(arrays, table, strict=False):
                 out[place] = part
 
     sweep.run(work, n_jobs)
-    return whole
 
 
 def _present(bags: Bags, others: Bags | None) -> Bags | None:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..bags import Bags, BagsLike, FloatArray, as_bags, digest
+from ..jobs import spreads
 from ..options import check_choice, check_count, check_memory, check_positive
-from . import linkage, minimum, transport
+from . import linkage, minimum, spread, transport
 from .linkage import default_gamma
 from .matrix import Job
 from .metrics import METRICS
 from .minimum import PAIRINGS
-from .nearest import HELD_ENTRIES, common_origin, read_pair
+from .nearest import HELD_ENTRIES, common_origin, queries_are_shared, read_pair
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Distance:
     symmetric: bool = True
     options: tuple[str, ...] = ()
     metrics: tuple[str, ...] = METRICS
+    finish: Callable[[FloatArray], FloatArray] = np.asarray
+    """Turns what `compute` gives, which another function may share, into distances."""
 
 
 DISTANCES = {
@@ -41,11 +44,12 @@ DISTANCES = {
     ),
     "k_smd": Distance(minimum.k_smd, "k_hmd, averaged over both directions", options=("k",)),
     "convolution": Distance(
-        linkage.convolution,
+        linkage.kernel,
         "1 − the squared, normalised Gaussian set kernel",
         True,
         options=("gamma",),
         metrics=("euclidean",),
+        finish=linkage.convolution,
     ),
     "emd": Distance(transport.emd, "least cost of moving one bag's mass onto the other", True),
     "matching": Distance(transport.matching, "mean distance in the best one-to-one matching"),
@@ -108,7 +112,7 @@ def pairwise_distances(
         job = replace(job, gamma=default_gamma(job.columns) if gamma is None else float(gamma))
     if "pairing" in record.options and _is_weighted(job):
         job = replace(job, pairing=pairing)
-    return _answer(job, record.compute)
+    return record.finish(_answer(job, record.compute, distance))
 
 
 def set_kernel(
@@ -121,16 +125,21 @@ def set_kernel(
     """K(A,B) / √(K(A,A) K(B,B)), where K sums vᵢwⱼ exp(−γ‖aᵢ − bⱼ‖²) over all pairs."""
     job = _job(bags, others, "euclidean", n_jobs, None)
     gamma = default_gamma(job.columns) if gamma is None else check_positive("gamma", gamma)
-    return _answer(replace(job, gamma=gamma), linkage.kernel)
+    return _answer(replace(job, gamma=gamma), linkage.kernel, "convolution")
 
 
 def estimate_seconds(bags: BagsLike, distance: str = "smd") -> float:
     """Roughly what one core needs for all distances within `bags`, from their shape alone."""
     bags = as_bags(bags, allow_missing=True)
-    seconds = bags.n_instances**2 * (bags.n_features + 16) * 8e-12
-    if check_choice("distance", distance, DISTANCES) in ("emd", "matching"):
-        per_pair, per_entry = (3e-5, 4e-8) if distance == "emd" else (5e-6, 3e-9)
-        seconds += (len(bags) ** 2 * per_pair + (bags.sizes**1.1).sum() ** 2 * per_entry) / 2
+    return _seconds(bags, bags, check_choice("distance", distance, DISTANCES)) / 2
+
+
+def _seconds(bags: Bags, others: Bags, distance: str) -> float:
+    seconds = bags.n_instances * others.n_instances * (bags.n_features + 16) * 1.6e-11
+    if distance in ("emd", "matching"):
+        per_pair, per_entry = (3e-5, 4e-8) if distance == "emd" else (5e-6, 1.2e-8)
+        entries = (bags.sizes**1.1).sum() * (others.sizes**1.1).sum()
+        seconds += len(bags) * len(others) * per_pair + entries * per_entry
     return float(seconds)
 
 
@@ -172,12 +181,16 @@ def _is_weighted(job: Job) -> bool:
     return any(bags.instance_weights is not None for bags in (job.bags, job.columns))
 
 
-def _answer(job: Job, compute: Callable[[Job], FloatArray]) -> FloatArray:
+def _answer(job: Job, compute: Callable[[Job], FloatArray], distance: str) -> FloatArray:
     """Compute the job or, for shared bags, take it from what they remember."""
+    if spreads() and (seconds := _seconds(job.bags, job.columns, distance)) > spread.JOB_SECONDS:
+        return spread.spread(job, compute, seconds, DISTANCES[distance].symmetric)
     origin, theirs = common_origin(job.bags, job.others), job.columns.origin
+    key = compute, job.metric, job.k, job.gamma, job.pairing
+    if queries_are_shared(job.bags, job.others):
+        return job.bags.recall((job.others, key), lambda: compute(job)).copy()
     if not origin or not theirs:
         return compute(job)
-    key = compute, job.metric, job.k, job.gamma, job.pairing
     if _is_weighted(job) or len(origin.whole) ** 2 > HELD_ENTRIES:
         weights = job.bags.instance_weights, job.columns.instance_weights
         request = digest(origin.positions, theirs.positions, *weights)

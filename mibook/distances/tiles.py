@@ -240,10 +240,8 @@ def _sweep(tile: FloatArray, rows: Side, area: Any, lines: Lines, plan: Plan) ->
             at, column = bag * lines.stride + left + j, j - top * side
             best = v.load(values, at)
             if plan.summing:
-                part = v.filled(best, 0.0)
                 for i in range(start, end):
-                    part = v.multiply_add(v.load(tile, i * side + column), weights[i], part)
-                best = v.add(best, part)
+                    best = v.multiply_add(v.load(tile, i * side + column), weights[i], best)
             elif len(partners):
                 partner = v.load(partners, at)
                 for i in range(start, end):

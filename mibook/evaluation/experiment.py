@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from ..bags import Bags, as_bags
 from ..classifiers.base import encode_labels
+from ..jobs import map_jobs, spreads
 from ..options import check_count
-from ..parallel import run_tasks
 from .comparison import Comparison
 from .fitting import FoldFitter, steps_before_knn
-from .folds import make_folds, most_folds, shuffled
+from .folds import Fold, make_folds, most_folds, shuffled
 from .methods import BASELINES, build_methods
 from .scores import Answers, check_scoring
 
@@ -83,7 +83,7 @@ def compare(
     )
     candidates = [name for name in estimators if name not in BASELINES]
 
-    shared, config = bags.shared(), get_config()
+    shared = bags.shared()
     must_choose = nested and len(candidates) > 1
     n_inner = [min(INNER_FOLDS, most_folds(shared[t], y[t])) for t, _ in folds if must_choose]
     if must_choose and min(n_inner) < 2:
@@ -91,43 +91,66 @@ def compare(
         left_out["the nested score"] = "too few bags or groups of a class"
     if not must_choose and all(steps_before_knn(estimators[name]) for name in candidates):
         shared = bags  # Each fold scales anew and needs only its test bags' distances.
-    answers: dict[int, Answers] = {}
-    chosen = [0] * len(folds)
-
-    def run(index: int) -> None:
-        with config_context(**config):  # scikit-learn's settings do not reach other threads.
-            fitter = FoldFitter(shared, y, folds[index])
-            answers[index] = fitter.answer(estimators)
-            if must_choose:
-                train = folds[index][0]
-                inner = make_folds(
-                    shared[train], y[train], n_inner[index], random_state=random_state
-                )
-                chosen[index] = fitter.choose(candidates, inner, scoring)
+    study = _Study(y, estimators, candidates, scoring, random_state, get_config())
+    tasks = [(fold, n_inner[index] if must_choose else 0) for index, fold in enumerate(folds)]
+    results: dict[int, list[Any]] = {}
 
     # scikit-learn edits the warning filters in ways that threads can leave behind.
     with threadpool_limits(1), warnings.catch_warnings():
         if len(folds) == 1 and n_jobs is None:
-            run(0)  # Outside a task, the distances take every core themselves.
+            # Outside a task, the distances take every core, or the cluster, themselves.
+            results[0] = _run_fold(shared, study, tasks[0])
         else:
             # A pass that serves all folds takes every core here; in a task, the others would wait.
             bare = {name: each for name, each in estimators.items() if steps_before_knn(each) == 0}
-            if bare and n_jobs is None:
+            if bare and n_jobs is None and not spreads():
                 FoldFitter(shared, y, folds[0]).answer(bare)
-            run_tasks(run, range(len(folds)), n_jobs=n_jobs, title="Folds")
+            map_jobs(
+                _run_fold,
+                [*tasks, shared, study],
+                [(len(tasks), len(tasks) + 1, index) for index in range(len(tasks))],
+                lambda job, result: results.update({job[-1]: result}),
+                n_jobs=n_jobs,
+                title="Folds",
+            )
 
     return Comparison(
         bags=bags,
         labels=y,
         folds=folds,
         estimators=estimators,
-        answers=[answers[index] for index in range(len(folds))],
-        chosen=chosen if nested else None,
+        answers=[Answers(*results[index][1:]) for index in range(len(folds))],
+        chosen=[int(results[index][0]) for index in range(len(folds))] if nested else None,
         scoring=scoring,
         positive=positive,
         left_out=left_out,
         shuffled=shuffle_labels,
     )
+
+
+class _Study(NamedTuple):
+    """What every fold needs besides the bags."""
+
+    labels: NDArray[Any]
+    estimators: dict[str, Any]
+    candidates: list[str]
+    scoring: str
+    random_state: int | None
+    sklearn_config: dict[str, Any]
+
+
+def _run_fold(bags: Bags, study: _Study, task: tuple[Fold, int]) -> list[NDArray[Any]]:
+    """The position of the method that inner folds choose, then the fields of the `Answers`."""
+    (train, test), n_inner = task
+    with config_context(**study.sklearn_config):  # These settings do not reach other threads.
+        fitter = FoldFitter(bags, study.labels, (train, test))
+        answers, chosen = fitter.answer(study.estimators), 0
+        if n_inner:
+            inner = make_folds(
+                bags[train], study.labels[train], n_inner, random_state=study.random_state
+            )
+            chosen = fitter.choose(study.candidates, inner, study.scoring)
+    return [np.array(chosen), answers.truth, answers.predicted, answers.support]
 
 
 def _unpack(

@@ -186,3 +186,10 @@ def test_the_kernel_is_exact_over_the_whole_range_of_exp():
 def test_bad_input_is_named(bags, options, message):
     with pytest.raises(ValueError, match=message):
         pairwise_distances(bags, **options)
+
+
+@pytest.mark.parametrize("n", [2999, 4097, 4999])
+def test_long_sums_of_equal_terms_cancel_in_the_convolution(n):
+    assert not pairwise_distances(
+        [np.ones((5000, 1)), np.ones((n, 1))], distance="convolution"
+    ).any()

@@ -82,7 +82,7 @@ def test_blocks_and_threads_change_nothing(name, rng, monkeypatch):
     monkeypatch.setattr(blocks, "INSTANT", 0)
     one, many = (pairwise_distances(bags, distance=name, gamma=0.3, n_jobs=n) for n in (1, 3))
     assert_array_equal(one, many)
-    assert_allclose(one, whole, rtol=1e-13)
+    assert_array_equal(one, whole)
     part = pairwise_distances(bags[30:], bags[:41], name, gamma=0.3)
     assert_allclose(part, whole[30:, :41], rtol=1e-13)
 
@@ -185,3 +185,13 @@ def test_other_targets_give_the_same_answers(cpu, features):
         text=True,
     )
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("name", ["smd", "k_hmd", "hausdorff"])
+def test_shared_queries_need_one_pass_against_plain_bags(name, rng, monkeypatch):
+    bags = draw(rng).with_weights(None)
+    queries, plain = bags[:3].shared(), bags[3:]
+    wanted = pairwise_distances(bags[:3], plain, name)
+    pairwise_distances(queries, plain, "single")
+    monkeypatch.setattr(tiles, "scan", None)
+    assert_array_equal(pairwise_distances(queries, plain, name), wanted)

@@ -1,0 +1,78 @@
+"""Jobs on a Dask cluster. Dask schedules them, and repeats those that a lost worker had."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from ..parallel import check_stopped, run_tasks
+from .cache import Arrays, source_digest
+
+PATIENCE_SECONDS = 120
+"""How long to wait for a cluster's first worker."""
+MOST_IN_FLIGHT = 512
+
+
+class Dispatcher:
+    """Calls one function on a cluster, with arguments that are each sent once."""
+
+    def __init__(self, client: Any, function: Callable[..., Arrays], inputs: Sequence[Any]) -> None:
+        self._client, self._function, self._inputs = client, function, inputs
+        self._sent: dict[int, Any] = {}
+        self._lock = threading.Lock()
+        self.capacity = min(2 * sum(client.nthreads().values()) + 8, MOST_IN_FLIGHT)
+        """How many calls to have under way, so that no worker waits."""
+
+    def __call__(self, job: Sequence[int]) -> Arrays:
+        with self._lock:
+            # The result of a task outlives the worker that holds it. Scattered data would not.
+            for i in set(job) - set(self._sent):
+                self._sent[i] = self._client.submit(_Parcel(self._inputs[i]), pure=False)
+        arguments = [self._sent[i] for i in job]
+        future = self._client.submit(_run, source_digest(), self._function, *arguments, pure=False)
+        while not future.done():
+            check_stopped()
+            with suppress(TimeoutError):
+                future.exception(timeout=0.5)
+        return future.result()
+
+
+class _Parcel:
+    """Keeps Dask from searching a value for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+def _run(digest: str, function: Callable[..., Arrays], *arguments: Any) -> Arrays:
+    if digest != source_digest():
+        raise ValueError("A Dask worker has another version of mibook. Install the same on all.")
+    results: list[Arrays] = []
+    # As a task, it keeps to one thread and does not spread itself again.
+    run_tasks(lambda _: results.append(function(*arguments)), [0], n_jobs=1, title="Job")
+    return results[0]
+
+
+@contextmanager
+def connected(cluster: Any) -> Iterator[Any]:
+    """A client for an address, a cluster object or a client, once it has a worker."""
+    try:
+        import dask
+        import distributed
+    except ImportError:
+        raise ValueError("A cluster needs Dask. Install mibook's extra 'dask'.") from None
+    with ExitStack() as stack:
+        stack.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+        )
+        try:
+            client = cluster
+            if not isinstance(cluster, distributed.Client):
+                client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+        except (OSError, TypeError, ValueError) as error:
+            raise ValueError(f"Cannot use the Dask cluster {cluster!r}: {error}") from None
+        yield client
