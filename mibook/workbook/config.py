@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 FORMAT = 1
-KEYS = ("format", "notebook", "parameters")
+KEYS = ("format", "notebook", "parameters", "cache", "cluster")
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the notebooks inside the package; a checkout has them beside it.
@@ -28,6 +28,9 @@ class Config:
     """Every parameter, with the notebook's defaults filled in."""
     folder: Path
     """Where the notebook runs, and so where relative paths start."""
+    cache: str | None = None
+    cluster: str | None = None
+    """As for `mibook.computing`."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -56,7 +59,12 @@ def read_config(path: str | Path) -> Config:
             raise ValueError(f"Expected the line 'format: {FORMAT}'.")
         folder = path.resolve().parent
         notebook = find_notebook(content.get("notebook"), folder)
-        return Config(path.stem, notebook, resolve(notebook, content.get("parameters")), folder)
+        resources = {key: content.get(key) for key in ("cache", "cluster")}
+        for key, value in resources.items():
+            if not isinstance(value, str | None):
+                raise ValueError(f"{key} must be text, such as a folder or address, not {value!r}.")
+        parameters = resolve(notebook, content.get("parameters"))
+        return Config(path.stem, notebook, parameters, folder, **resources)
     except (ValueError, yaml.YAMLError) as error:
         raise ValueError(f"{path}: {error}") from None
 

@@ -12,6 +12,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
+from ..jobs import CACHE_VARIABLE, CLUSTER_VARIABLE
 from .config import Config
 from .store import FOLDER_VARIABLE
 
@@ -24,6 +25,8 @@ def execute(config: Config, draft: Path) -> nbformat.NotebookNode:
             "IPYTHONDIR": private,  # No user's start-up files, and no history to share.
             "PYTHONHASHSEED": "0",
         }
+        resources = {CACHE_VARIABLE: config.cache, CLUSTER_VARIABLE: config.cluster}
+        variables |= {name: value for name, value in resources.items() if value}
 
         class Manager(AsyncKernelManager):
             def __init__(self, **options: Any) -> None:

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator
-from importlib.metadata import distributions
 from os.path import exists, expanduser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..jobs.cache import code_digest
 from .config import Config
 from .gallery import PAGE, run_page
 from .store import MANIFEST, Results, check_free, publish
@@ -28,14 +28,12 @@ def run(config: Config, folder: Path) -> Results:
 
 def fingerprint_inputs(config: Config) -> str:
     """Stands for all that decides a run: parameters, notebook, data, mibook and its libraries."""
-    code = [config.notebook, *sorted(Path(__file__).parents[1].rglob("*.py"))]
-    libraries = sorted({f"{each.name} {each.version}" for each in distributions()})
     # Data can be huge, so size and time stand for its contents.
     data = [
         (str(path), path.stat().st_size, path.stat().st_mtime_ns)
         for path in _named_files(config.parameters, config.folder)
     ]
-    return _digest(config.parameters, libraries, data, [path.read_bytes() for path in code])
+    return _digest(config.parameters, code_digest(), data, config.notebook.read_bytes())
 
 
 def fingerprint_outputs(folder: Path) -> str:

@@ -5,8 +5,10 @@ import signal
 import subprocess
 import sys
 
+import nbformat
 import numpy as np
 import pytest
+from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
@@ -15,6 +17,8 @@ from mibook import BagKNeighborsClassifier, Bags, compare, computing, pairwise_d
 from mibook.distances import DISTANCES, spread
 from mibook.evaluation import experiment
 from mibook.jobs import cache, cluster, map_jobs
+from mibook.workbook.config import read_config
+from mibook.workbook.runner import run
 
 STUDY = {"methods": ["smd", "set_kernel"], "cv": 4, "n_repeats": 1}
 
@@ -38,8 +42,6 @@ def labels(bags):
 
 @pytest.fixture(scope="module")
 def client():
-    from distributed import Client, LocalCluster
-
     local = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
@@ -180,3 +182,16 @@ def test_a_cluster_gives_the_same_bits_also_when_a_worker_is_killed(
     monkeypatch.setattr(cluster, "source_digest", lambda: "another release")
     with computing(cluster=client), pytest.raises(ValueError, match="another version of mibook"):
         map_jobs(list, [[]], [(0,)], print, n_jobs=None, title="")
+
+
+def test_a_configuration_names_its_cache_and_cluster(client, tmp_path):
+    source = "import mibook\nmibook.compare(mibook.load('wine'), methods='smd', cv=3, n_repeats=1)"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+    nbformat.write(notebook, tmp_path / "study.ipynb")
+    (config := tmp_path / "run.yaml").write_text(
+        f"format: 1\nnotebook: study\ncache: kept\ncluster: {client.scheduler.address}"
+    )
+    with get_task_stream(client) as tasks:
+        run(read_config(config), tmp_path / "out")
+    assert len(list((tmp_path / "kept").iterdir())) == 3
+    assert sum("run" in str(task["key"]) for task in tasks.data) == 3
