@@ -18,6 +18,7 @@ from .evaluation import compare as compare
 from .evaluation import instance_recovery as instance_recovery
 from .evaluation import instance_table as instance_table
 from .evaluation import training_and_held_out as training_and_held_out
+from .explorers import explore as explore
 from .features import DiscriminabilityScaler as DiscriminabilityScaler
 from .features import FeatureSelector as FeatureSelector
 from .features import IncrementalNetworkClassifier as IncrementalNetworkClassifier

@@ -6,6 +6,7 @@ from .features import plot_feature_image as plot_feature_image
 from .features import plot_orders as plot_orders
 from .features import plot_ranking as plot_ranking
 from .features import plot_segmentation as plot_segmentation
+from .maps import plot_map as plot_map
 from .style import colour as colour
 from .style import new_figure as new_figure
 from .style import styled as styled

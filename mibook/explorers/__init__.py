@@ -1,0 +1,5 @@
+"""Widgets over the functions and plots of the notebooks. docs/explorer.md describes them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .app import Explorer as Explorer
+from .app import explore as explore

@@ -1,0 +1,114 @@
+"""The controls that choose the data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import ipywidgets as w
+import yaml
+
+from ..data import NAMED, Dataset, list_columns, load
+from .fields import WIDE, offer, show
+
+OWN = "your own"
+ROLES = ("bag", "label", "group")
+UNAIDED, NO_COLUMN = "(found unaided)", "(none)"
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What to load."""
+
+    data: Any
+    options: dict[str, Any] = field(default_factory=dict)
+    typed: str = ""
+    """More options, as the inside of a YAML mapping."""
+    is_upload: bool = False
+
+    @property
+    def name(self) -> str:
+        """The same for the same bags, however their columns are read."""
+        return str(self.data) if isinstance(self.data, str | Path) else ""
+
+    def load_options(self) -> dict[str, Any]:
+        try:
+            more = yaml.safe_load(f"{{{self.typed}}}")
+            return self.options | {str(name): value for name, value in more.items()}
+        except yaml.YAMLError:
+            raise ValueError(
+                f"Cannot read the options {self.typed!r}. Write them as in a configuration, "
+                "such as: missing: impute, drop: [id, x]"
+            ) from None
+
+    def columns(self) -> list[str]:
+        if isinstance(self.data, Dataset):
+            return []
+        return list_columns(self.data, **self.load_options())
+
+    def load(self) -> Dataset:
+        if not isinstance(self.data, Dataset):
+            return load(self.data, **self.load_options())
+        if self.load_options():
+            raise ValueError("A Dataset is already loaded, so it takes no options of load.")
+        return self.data
+
+
+class SourcePicker(w.VBox):
+    """Holds the chosen `source`. `guard` turns each of its actions into a handler."""
+
+    def __init__(self, source: Source, guard: Callable[[Callable[[Any], None]], Any]) -> None:
+        self._uploads = TemporaryDirectory(prefix="mibook-")
+        self.named = w.Dropdown(description="Data set", options=[OWN, *NAMED], layout=WIDE)
+        self.path = w.Text(description="Path", placeholder="a file or folder, then Enter")
+        self.typed = w.Text(description="More options", placeholder="missing: impute, drop: id")
+        self.upload = w.FileUpload(description="Upload a file", layout=WIDE)
+        self.roles = {
+            role: w.Dropdown(description=f"{role.title()} column", options=[UNAIDED], layout=WIDE)
+            for role in ROLES
+        }
+        super().__init__([self.named, self.path, self.upload, *self.roles.values(), self.typed])
+        for text in (self.path, self.typed):
+            text.continuous_update, text.layout = False, WIDE
+        self._start(source)
+        self.named.observe(guard(self._choose), "value")
+        self.path.observe(guard(self._choose), "value")
+        self.upload.observe(guard(self._receive), "value")
+        for widget in (self.typed, *self.roles.values()):
+            widget.observe(guard(self._amend), "value")
+
+    def offer_columns(self, columns: list[str]) -> None:
+        for widget in self.roles.values():
+            offer(widget, dict.fromkeys([UNAIDED, NO_COLUMN, *columns, widget.value]).keys())
+            show(widget, bool(columns))
+
+    def _start(self, source: Source) -> None:
+        """Begin afresh on another source."""
+        self.source = source
+        self.named.value = source.name if source.name in NAMED else OWN
+        self.path.value = "" if source.name in NAMED or source.is_upload else source.name
+        self.typed.value = ""
+        for role, widget in self.roles.items():
+            column = source.options.get(role, UNAIDED)
+            widget.options = [NO_COLUMN if column is None else column]
+            widget.index = 0
+        self.offer_columns([])
+
+    def _choose(self, change: Any) -> None:
+        if change.new.strip() not in ("", OWN):
+            self._start(Source(change.new.strip()))
+
+    def _receive(self, change: Any) -> None:
+        for file in change.new:
+            path = Path(self._uploads.name, Path(file["name"]).name)
+            path.write_bytes(file["content"])
+            self._start(Source(path, is_upload=True))
+        self.upload.value = ()
+
+    def _amend(self, _: Any) -> None:
+        options = {name: each for name, each in self.source.options.items() if name not in ROLES}
+        for role, widget in self.roles.items():
+            if widget.value != UNAIDED:
+                options[role] = None if widget.value == NO_COLUMN else widget.value
+        self.source = Source(self.source.data, options, self.typed.value, self.source.is_upload)
