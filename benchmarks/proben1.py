@@ -20,7 +20,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from mibook import IncrementalNetworkClassifier
+from mibook import IncrementalNetworkClassifier, load
 
 Part = tuple[np.ndarray, np.ndarray]
 
@@ -34,12 +34,10 @@ MAX_EPOCHS, PATIENCE = 1000, 30
 
 def read_parts(path: Path) -> list[Part]:
     """The training, validation and test rows, scaled by the first of them."""
-    lines = path.read_text().splitlines()
-    header = [int(line.split("=")[1]) for line in lines[:7]]
-    X, outputs = np.hsplit(np.loadtxt(lines[7:]), [header[0] + header[1]])
-    cuts = np.cumsum(header[4:6])
-    X = StandardScaler().fit(X[: cuts[0]]).transform(X)
-    return list(zip(np.split(X, cuts), np.split(outputs.argmax(axis=1), cuts), strict=True))
+    data = load(path)
+    X, part = data.bags.instances, data.instance_columns["part"].to_numpy()
+    X = StandardScaler().fit(X[part == "training"]).transform(X)
+    return [(X[part == at], data.labels[part == at]) for at in ("training", "validation", "test")]
 
 
 def fit_mlp(train: Part, validation: Part, seed: int, **settings: Any) -> tuple[float, Any]:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.feature_selection import f_classif, mutual_info_classif
 from sklearn.model_selection import KFold
 
-from mibook import Bags, feature_scores, order_features, rank_features
+from mibook import Bags, feature_scores, load, order_features, rank_features
 from mibook.features import ORDERINGS, RIVALS, SCORES, rank_stability
 from tests import naive
 
@@ -76,11 +76,11 @@ def test_absent_instances_leave_a_feature_constant():
 
 @pytest.mark.parametrize("name", PROBEN1)
 def test_proben1_orderings(name, public_data):
-    lines = (public_data / "proben1" / f"{name}.dt").read_text().splitlines()
-    header = [int(line.split("=")[1]) for line in lines[:7]]
-    X, outputs = np.hsplit(np.loadtxt(lines[7 : 7 + header[4]]), [header[0] + header[1]])
+    data = load(public_data / "proben1" / f"{name}.dt")
+    training = (data.instance_columns["part"] == "training").to_numpy()
+    X, y = data.bags.instances[training], data.labels[training]
     for method, expected in zip(("sd", "ad"), PROBEN1[name], strict=True):
-        assert " ".join(map(str, order_features(X, outputs.argmax(axis=1), method) + 1)) == expected
+        assert " ".join(map(str, order_features(X, y, method) + 1)) == expected
 
 
 @pytest.mark.parametrize("method", ORDERINGS)
