@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
+from mibook.jobs import cache
 from mibook.plots import new_figure
 from mibook.workbook import Output, read_config, runner
 from mibook.workbook.cli import main
@@ -19,6 +20,7 @@ from mibook.workbook.text import to_csv
 DRAW = """
 import pandas as pd
 from mibook.plots import plot_intervals
+from mibook.jobs import cache
 from mibook.workbook import Output
 out = Output(text)
 table = pd.DataFrame({"method": [text], "mean": size, "low": 0, "high": 9})
@@ -50,7 +52,7 @@ def calls(monkeypatch):
     """Stands in for the kernel, and lists the runs that it was asked for."""
     names = []
 
-    def execute(config, draft):
+    def execute(config, draft, folder, talk):
         names.append(config.name)
         monkeypatch.setenv(FOLDER_VARIABLE, str(draft))
         out = Output(config.name)
@@ -153,7 +155,10 @@ def test_a_manifest_cannot_claim_files_outside_its_folder(tmp_path):
 
 
 def test_only_what_changed_runs_again(study, calls, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "__file__", str(tmp_path / "package/workbook/runner.py"))
+    monkeypatch.setattr(cache, "_PACKAGE", tmp_path / "package")
+    # Each run stands for a new process, which remembers no digest.
+    monkeypatch.setattr(cache, "source_digest", cache.source_digest.__wrapped__)
+    monkeypatch.setattr(runner, "code_digest", cache.code_digest.__wrapped__)
     (tmp_path / "package").mkdir()
     (tmp_path / "data.csv").write_text("1")
     config = HEAD + "parameters: {text: data.csv}"
