@@ -8,12 +8,14 @@ import pandas as pd
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
+from ..bags import IntArray
 from ..classifiers import BagKNeighborsClassifier
 from ..classifiers.explanations import last_step
 from ..options import check_choice, check_count
 from ..parallel import run_tasks
 from .comparison import Comparison
-from .scores import Answers, fold_values, pseudo_values
+from .folds import group_codes
+from .scores import Answers, pseudo_values
 from .statistics import Samples
 
 
@@ -24,7 +26,7 @@ def training_samples(
     max_bags: int | None = None,
     n_jobs: int | None = None,
 ) -> Samples:
-    """Each fold's score on its own training bags, like `result.samples()` for held-out ones.
+    """The score of the folds on their own training bags, with a column per bag or group.
 
     Each training bag is classified by those outside its group, under the weights that were learned
     with its label. The score is therefore optimistic, and the query rule plays no part in it.
@@ -48,6 +50,7 @@ def training_samples(
     most = len(result.bags) if max_bags is None else check_count("max_bags", max_bags, minimum=2)
     shared, (classes, codes) = result.bags.shared(), np.unique(result.labels, return_inverse=True)
     answers: dict[int, Answers] = {}
+    positions: dict[int, IntArray] = {}
 
     def run(index: int) -> None:
         train = result.folds[index][0]
@@ -57,19 +60,17 @@ def training_samples(
         for name, share in zip(names, shares, strict=True):
             model = last_step(clone(result.estimators[name]).fit(bags, result.labels[train]))
             share[:, np.searchsorted(classes, model.classes_)] = model.training_proba(asked)
-        answers[index] = Answers(codes[train][asked], shares.argmax(axis=2), shares)
+        positions[index] = train[asked]
+        answers[index] = Answers(codes[train[asked]], shares.argmax(axis=2), shares)
 
     with threadpool_limits(1):
         run_tasks(run, range(len(result.folds)), n_jobs=n_jobs, title="Training folds")
-    if len(answers) == 1:  # With one split, what varies is which bags there happened to be.
-        values = pseudo_values(result.scoring, answers[0], np.arange(len(answers[0].truth)))
-        return Samples(pd.DataFrame(values, pd.Index(names, name="method")), 0.0, values.shape[1])
-    values = fold_values(result.scoring, [answers[index] for index in sorted(answers)])
-    # Each fold scores a of all n bags, so the correction a / (n − a) takes the place of
-    # n_test / n_train. Training sets overlap so much that their scores alone would barely vary.
-    n_asked = np.mean([len(each.truth) for each in answers.values()])
-    table = pd.DataFrame(values, pd.Index(names, name="method"))
-    return replace(result.samples(), values=table, overlap=float(n_asked / (len(codes) - n_asked)))
+    # Training sets overlap so much that their scores barely vary, so the bags supply the spread.
+    order = range(len(result.folds))
+    scored = np.concatenate([positions[index] for index in order])
+    groups, joined = group_codes(shared)[scored], Answers.join([answers[index] for index in order])
+    values = pseudo_values(result.scoring, joined, groups)
+    return Samples(pd.DataFrame(values, pd.Index(names, name="method")), 0.0, values.shape[1])
 
 
 def training_and_held_out(

@@ -132,16 +132,15 @@ def test_every_score_finds_the_telling_digits(score):
 def test_training_score_classifies_each_bag_by_the_other_groups():
     methods = {"weighted": BagKNeighborsClassifier(weighting=WEIGHTING), "svm": "set_kernel"}
     result = compare(DATA, methods=methods, cv=3, nested=False)
-    expected = []
+    truth, predicted = [], []
     for train, _ in result.folds:
         labels, groups = DATA.labels[train], DATA.groups[train]
         bags = InstanceWeighting("pearson").fit_transform(DATA.bags[train], labels)
         distances = np.where(groups[:, None] == groups, np.inf, pairwise_distances(bags))
-        predicted = labels[distances.argsort(axis=1)[:, :3]].sum(axis=1) > 1
-        expected.append(balanced_accuracy_score(labels, predicted))
-    assert_allclose(training_samples(result).values.loc["weighted"], expected)
+        predicted.extend(labels[distances.argsort(axis=1)[:, :3]].sum(axis=1) > 1)
+        truth.extend(labels)
     table = training_and_held_out(result).set_index("bags")["mean"]
-    assert_allclose(table["training"], 1 - np.mean(expected))
+    assert_allclose(table["training"], 1 - balanced_accuracy_score(truth, predicted))
     assert_allclose(table["held-out"], 1 - result.summary.loc["weighted", "balanced_accuracy"])
     with pytest.raises(ValueError, match="Unknown kNN method 'svm'"):
         training_samples(result, ["svm"])
@@ -155,7 +154,7 @@ def test_training_interval_is_about_as_wide_as_the_number_of_bags_implies(cv, ma
     result = compare(data, methods=["smd"], scaling="none", cv=cv)
     error = training_and_held_out(result, max_bags=max_bags).iloc[0]
     binomial = 2 * 1.96 * np.sqrt(0.25 / 200)
-    assert 0.6 < (error["high"] - error["low"]) / binomial < 3
+    assert 0.7 < (error["high"] - error["low"]) / binomial < 1.4
 
 
 def test_a_sample_of_training_bags_gets_the_votes_that_it_gets_among_all():
