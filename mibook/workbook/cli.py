@@ -1,11 +1,45 @@
 """The `mibook` command. Each subcommand imports what it needs, so that --help is instant."""
 
 import argparse
+import re
+import shutil
 import signal
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .text import escape_terminal
+
+if TYPE_CHECKING:
+    from .config import Config
+
+READING = {
+    "bag": "the column that names each row's bag",
+    "label": "the column of classes",
+    "group": "the column, such as a patient, whose bags stay in one fold",
+    "instance_label": "the column of true instance labels",
+    "features": "the columns to use",
+    "drop": "the columns to leave out",
+    "keep": "columns that ride along into the instance table",
+    "labels": "a second table that holds the labels",
+    "labels_bag": "that table's column of bag ids",
+    "missing": "'impute' fills gaps inside each training fold",
+    "conflicts": "'any': a bag is positive if any of its rows is",
+    "positive": "the class that --conflicts any looks for",
+    "unlabelled": "'drop' leaves out bags without a label",
+    "prototypes": "reduce each file of a folder to so many weighted prototypes",
+    "sheet": "the sheet of a workbook",
+    "header": "the header's row, from 1; or False",
+    "names": "names for the columns of a file without a header",
+    "delimiter": "what parts the cells",
+    "decimal": "the decimal mark",
+    "encoding": "such as cp1252",
+}
+"""The options of `load`, each of which has a flag."""
+LISTS = ("features", "drop", "keep", "names")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,8 +49,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options.pop("command")(**options)
-    except (ValueError, OSError) as error:
-        print(f"mibook: {error}", file=sys.stderr)
+    except (ValueError, OSError, MemoryError) as error:
+        print(escape_terminal(f"mibook: {str(error) or 'out of memory.'}"), file=sys.stderr)
+        named = re.search(rf"\b({'|'.join(READING)})=", str(error))
+        if named and "data" in options:
+            print(f"On the command line, {named[0]} is {_flag(named[1])}.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("mibook: interrupted.", file=sys.stderr)
@@ -39,6 +76,41 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(command=command)
         return sub
 
+    def add_reader(command: Callable[..., None], name: str = "DATA") -> argparse.ArgumentParser:
+        sub = add(command)
+        if command is predict:
+            sub.add_argument("config", type=Path, metavar="CONFIG", help="a report's report.yaml")
+        sub.add_argument("data", metavar=name, help="a file, a folder or a named data set")
+        group = sub.add_argument_group(
+            "reading", "Give a column by name, by position from 0, or as None for none."
+        )
+        for option, purpose in READING.items():
+            settings: dict[str, Any] = {"nargs": "+", "action": "extend"} if option in LISTS else {}
+            kind = str if option in ("labels", "names") else _value
+            group.add_argument(
+                _flag(option),
+                **settings,
+                type=kind,
+                default=argparse.SUPPRESS,
+                metavar="X",
+                help=purpose,
+            )
+        sub.usage = f"%(prog)s {'CONFIG NEW --out FILE' if command is predict else name} [options]"
+        return sub
+
+    add_reader(info)
+    option = add_reader(report).add_argument
+    option("--out", type=Path, metavar="DIR", help="the folder to write (default: NAME-report)")
+    option("--methods", nargs="+", metavar="NAME", help="only these, such as smd set_kernel")
+    option("--scoring", help="balanced_accuracy (default), accuracy or auc")
+    option("--folds", type=int, metavar="N", help="default: 10, where the data allows")
+    option("--repeats", type=int, metavar="N", help="default: 2, where time allows")
+    option("--minutes", type=float, metavar="M", help="the time to aim for at most (default: 10)")
+    option("--seed", type=int, metavar="N", help="for the folds (default: 0)")
+    option = add_reader(predict, "NEW").add_argument
+    option("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+    add(init).add_argument("folder", type=Path, metavar="DIR")
+
     subs = {command: add(command) for command in (run, gallery, verify)}
     for sub in subs.values():
         sub.add_argument("configs", nargs="+", type=Path, metavar="CONFIG", help="a YAML file")
@@ -60,12 +132,77 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def _value(text: str) -> Any:
+    """What the text would be in Python, if it is None, False or a whole number."""
+    if re.fullmatch(r"0|-?[1-9][0-9]*", text):
+        return int(text)
+    return {"None": None, "False": False}.get(text, text)
+
+
+def info(data: str, **reading: Any) -> None:
+    """Show what a data set holds, and what was assumed in reading it."""
+    from ..data import load
+
+    print(load(data, **reading).summary())
+
+
+def report(data: str, out: Path | None, **options: Any) -> None:
+    """Find which method, weights, instances and features matter, and write one page."""
+    from . import runner
+    from .config import NOTEBOOKS, Config, resolve
+    from .store import REPORT_PAGE
+
+    renamed = {"folds": "n_folds", "repeats": "n_repeats", "seed": "random_state"}
+    given = {"data": data, "load_options": {k: options.pop(k) for k in READING if k in options}}
+    given |= {renamed.get(name, name): each for name, each in options.items() if each is not None}
+    notebook, out = NOTEBOOKS / "report.ipynb", out or Path(f"{Path(data).resolve().stem}-report")
+    config = Config("report", notebook, resolve(notebook, given), Path.cwd())
+    width = min(100, shutil.get_terminal_size().columns)
+    for text in runner.run(config, out, talk=True).verdict:
+        print(f"\n{textwrap.fill(escape_terminal(text), width)}")
+    print(f"\nThe report is {out / REPORT_PAGE}")
+
+
+def predict(config: Path, data: str, out: Path, **reading: Any) -> None:
+    """Refit the method that a report chose, and classify new bags."""
+    from .prediction import write_predictions
+
+    for path in write_predictions(_read(config), data, out, reading):
+        print(f"Wrote {path}")
+
+
+def init(folder: Path) -> None:
+    """Copy the notebooks and an example configuration into a folder of your own."""
+    from .starter import copy_workbook
+
+    for path, written in copy_workbook(folder).items():
+        print(f"Wrote {path}" if written else f"Kept your {path}")
+    print("In that folder, try: jupyter lab index.ipynb, or: mibook run configs/example.yaml")
+
+
+def _read(path: Path) -> "Config":
+    """Read a configuration, and say if it was made with other libraries than these."""
+    from .config import read_config, versions
+
+    config = read_config(path)
+    for name, now in versions().items() if config.versions else ():
+        if (then := config.versions.get(name, now)) != now:
+            print(
+                escape_terminal(f"{path} was made with {name} {then}; this is {now}."),
+                file=sys.stderr,
+            )
+    return config
+
+
 def run(configs: list[Path], out: Path, stamps: Path | None) -> None:
     """Run each configuration's notebook and save its figures and tables."""
     from . import runner
-    from .config import read_config
 
-    runs = [read_config(path) for path in configs]  # A mistake in any shows before the first runs.
+    runs = [_read(path) for path in configs]  # A mistake in any shows before the first runs.
     names = [config.name for config in runs]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"Two configurations would both write to {out / repeated[0]}. Rename one.")
@@ -83,7 +220,7 @@ def run(configs: list[Path], out: Path, stamps: Path | None) -> None:
             stamp.parent.mkdir(parents=True, exist_ok=True)
             stamp.write_text(inputs + runner.fingerprint_outputs(folder))
         done = f"{config.name}: wrote {folder} in {time.monotonic() - start:.0f} s"
-        print("\n  ".join([done, *results.verdict]), flush=True)
+        print(escape_terminal("\n  ".join([done, *results.verdict])), flush=True)
 
 
 def gallery(configs: list[Path], out: Path, stamps: Path | None) -> None:

@@ -2,16 +2,19 @@
 
 import ast
 import json
+import platform
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 FORMAT = 1
-KEYS = ("format", "notebook", "parameters", "cache", "cluster")
+KEYS = ("format", "notebook", "parameters", "cache", "cluster", "versions", "chosen")
+LIBRARIES = ("mibook", "numpy", "scipy", "pandas", "scikit-learn", "numba", "POT")
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the notebooks inside the package; a checkout has them beside it.
@@ -28,6 +31,10 @@ class Config:
     """Every parameter, with the notebook's defaults filled in."""
     folder: Path
     """Where the notebook runs, and so where relative paths start."""
+    versions: dict[str, Any] = field(default_factory=dict)
+    """The libraries with which a report was made."""
+    chosen: dict[str, Any] = field(default_factory=dict)
+    """The method that a report chose, for `mibook predict`."""
     cache: str | None = None
     cluster: str | None = None
     """As for `mibook.computing`."""
@@ -64,9 +71,22 @@ def read_config(path: str | Path) -> Config:
             if not isinstance(value, str | None):
                 raise ValueError(f"{key} must be text, such as a folder or address, not {value!r}.")
         parameters = resolve(notebook, content.get("parameters"))
-        return Config(path.stem, notebook, parameters, folder, **resources)
+        versions, chosen = (_mapping(key, content.get(key)) for key in ("versions", "chosen"))
+        return Config(path.stem, notebook, parameters, folder, versions, chosen, **resources)
     except (ValueError, yaml.YAMLError) as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def versions() -> dict[str, str]:
+    """The installed versions of Python and of the libraries that a result depends on."""
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def to_yaml(notebook: str, parameters: dict[str, Any], **records: dict[str, Any]) -> bytes:
+    """The file that `read_config` reads. `records` are `versions` and `chosen`."""
+    content = {"format": FORMAT, "notebook": notebook, **records, "parameters": parameters}
+    options: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "width": 100}
+    return yaml.safe_dump(content, encoding="utf-8", allow_unicode=True, **options)
 
 
 def find_notebook(name: object, folder: Path) -> Path:
@@ -102,9 +122,7 @@ def read_defaults(notebook: Path) -> dict[str, Any]:
 
 def resolve(notebook: Path, given: object) -> dict[str, Any]:
     """The notebook's parameters, with `given` values in place of its defaults."""
-    given = {} if given is None else given
-    if not isinstance(given, dict):
-        raise ValueError("'parameters' must hold indented 'name: value' lines.")
+    given = _mapping("parameters", given)
     defaults = read_defaults(notebook)
     _check_keys("parameter", given, defaults)
     for name, value in given.items():
@@ -115,6 +133,12 @@ def resolve(notebook: Path, given: object) -> dict[str, Any]:
                 f"{name} must be a {kind.__name__}, such as {defaults[name]!r}, not {value!r}."
             )
     return defaults | given
+
+
+def _mapping(key: str, value: object) -> dict[str, Any]:
+    if not isinstance(value, dict | None):
+        raise ValueError(f"{key!r} must hold indented 'name: value' lines.")
+    return value or {}
 
 
 def _check_keys(what: str, keys: Iterable[object], accepted: Collection[str]) -> None:

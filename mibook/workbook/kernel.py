@@ -14,14 +14,18 @@ from nbclient.exceptions import DeadKernelError
 
 from ..jobs import CACHE_VARIABLE, CLUSTER_VARIABLE
 from .config import Config
-from .store import FOLDER_VARIABLE
+from .store import DESTINATION_VARIABLE, FOLDER_VARIABLE
 
 
-def execute(config: Config, draft: Path) -> nbformat.NotebookNode:
-    """Run the notebook, which saves its results in `draft`. Return it with its outputs."""
+def execute(config: Config, draft: Path, folder: Path, talk: bool) -> nbformat.NotebookNode:
+    """Run the notebook, which saves in `draft` what is meant for `folder`. Return it with outputs.
+
+    With `talk`, what the notebook prints is shown as it runs.
+    """
     with TemporaryDirectory(prefix="mibook-") as private:
         variables = {
             FOLDER_VARIABLE: str(draft.resolve()),
+            DESTINATION_VARIABLE: str(folder.resolve()),
             "IPYTHONDIR": private,  # No user's start-up files, and no history to share.
             "PYTHONHASHSEED": "0",
         }
@@ -49,13 +53,27 @@ def execute(config: Config, draft: Path) -> nbformat.NotebookNode:
                 kernel_manager_class=Manager,
                 shutdown_kernel="immediate",
                 start_timeout=300,
-                progress_bar=watched and {"desc": config.name, "leave": False},
+                stdout_file=sys.stderr if talk else None,
+                progress_bar=watched and not talk and {"desc": config.name, "leave": False},
                 stderr_file=sys.stderr if watched else None,
             )
         except papermill.PapermillExecutionError as error:
+            if talk and error.ename in ("ValueError", "ColumnError"):  # These name their place.
+                raise ValueError(error.evalue) from None
             raise ValueError(
                 f"{config.name}: {error.evalue} "
                 f"({error.ename} in {config.notebook.name}, In [{error.exec_count}])"
             ) from None
         except DeadKernelError:
             raise ValueError(f"{config.name}: the kernel died, perhaps out of memory.") from None
+
+
+def to_ipynb(notebook: nbformat.NotebookNode) -> bytes:
+    """An executed notebook without its times and progress, so that two runs give the same bytes."""
+    notebook.metadata.pop("papermill", None)
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        cell.metadata = {"tags": cell.metadata.get("tags", [])}
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]
+    return nbformat.writes(notebook).encode() + b"\n"

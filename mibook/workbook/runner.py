@@ -9,17 +9,19 @@ from tempfile import TemporaryDirectory
 from ..jobs.cache import code_digest
 from .config import Config
 from .gallery import PAGE, run_page
-from .store import MANIFEST, Results, check_free, publish
+from .store import EXECUTED, MANIFEST, REPORT_PAGE, Results, check_free, publish
 
 
-def run(config: Config, folder: Path) -> Results:
+def run(config: Config, folder: Path, *, talk: bool = False) -> Results:
     """Execute the notebook, and only if it succeeds, put its results in `folder`."""
-    from .kernel import execute  # Slow to import, and not needed when all is up to date.
+    from .kernel import execute, to_ipynb  # Slow to import, and not needed when all is up to date.
 
     check_free(folder, [MANIFEST, PAGE])
     with TemporaryDirectory(prefix="mibook-") as temporary:
         draft = Path(temporary)
-        execute(config, draft)
+        executed = execute(config, draft, folder, talk)
+        if (draft / REPORT_PAGE).exists():
+            (draft / EXECUTED).write_bytes(to_ipynb(executed))
         results = Results.read(draft) or Results(config.name)
         (draft / PAGE).write_bytes(run_page(results).encode())
         publish(draft, folder)

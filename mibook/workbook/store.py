@@ -1,8 +1,10 @@
 """A folder of results. Its results.json says what it holds, and so which files are mibook's."""
 
+import hashlib
 import json
 import os
 import shutil
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -12,6 +14,9 @@ FORMAT = 1
 MANIFEST = "results.json"
 FOLDER_VARIABLE = "MIBOOK_OUTPUT"
 """The environment variable that tells a running notebook where to save."""
+DESTINATION_VARIABLE = "MIBOOK_DESTINATION"
+"""The one that tells it where those files will be moved."""
+REPORT_PAGE, EXECUTED = "report.html", "executed.ipynb"
 
 
 @dataclass
@@ -50,10 +55,11 @@ def check_free(folder: Path, names: list[str]) -> None:
     old = Results.read(folder)
     for name in names:
         if os.path.lexists(folder / name) and not (old and name in (MANIFEST, *old.files)):
-            raise ValueError(
-                f"{folder / name} was not written by mibook, and is in the way. "
-                "Move it, or choose another folder with --out."
-            )
+            raise _in_the_way(folder / name)
+
+
+def _in_the_way(path: Path, how: str = "was not written by mibook") -> ValueError:
+    return ValueError(f"{path} {how}, and is in the way. Move it, or give another --out.")
 
 
 def publish(draft: Path, folder: Path) -> None:
@@ -79,9 +85,61 @@ def publish(draft: Path, folder: Path) -> None:
             for name in (*names, MANIFEST):
                 os.replace(near / name, folder / name)
 
+    _uninterrupted(swap)
+
+
+def _uninterrupted(swap: Callable[[], None]) -> None:
     # Ctrl-C reaches only the main thread, which then waits for the swap to end.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(swap).result()
+
+
+def check_files(out: Path, names: Iterable[str]) -> dict[str, list[str]]:
+    """Refuse unless these files beside `out` are absent, or just as `write_files` left them.
+
+    Returns the checksums, by name, of what was last written for `out`.
+    """
+    receipt, written = _receipt(out), {}
+    if os.path.lexists(receipt):
+        try:
+            written = dict(json.loads(receipt.read_bytes())["sha256"])
+        except (ValueError, KeyError, TypeError):
+            raise _in_the_way(receipt) from None
+    for path in filter(os.path.lexists, map(out.with_name, names)):
+        if path.name not in written or not path.is_file():
+            raise _in_the_way(path)
+        if _checksum(path.read_bytes()) not in written[path.name]:
+            raise _in_the_way(path, "has changed since mibook wrote it")
+    return written
+
+
+def write_files(out: Path, files: dict[str, bytes]) -> None:
+    """Write `out` and its companions, and a hidden receipt by which a later run knows them."""
+    stale = [name for name in check_files(out, files) if name not in files]
+    old = check_files(out, stale)
+    # Both versions are claimed, so that a run after a crash here may replace either.
+    sums = old | {name: [*old.get(name, [])[-1:], _checksum(c)] for name, c in files.items()}
+    receipt = {_receipt(out).name: json.dumps({"mibook_format": FORMAT, "sha256": sums}).encode()}
+
+    def swap() -> None:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=out.parent, prefix=".mibook-") as near:
+            for name, content in (receipt | files).items():
+                Path(near, name).write_bytes(content)
+            for name in receipt | files:
+                os.replace(Path(near, name), out.with_name(name))
+        for name in stale:
+            out.with_name(name).unlink(missing_ok=True)
+
+    _uninterrupted(swap)
+
+
+def _receipt(out: Path) -> Path:
+    return out.with_name(f".{out.name}.mibook")
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def remove(folder: Path) -> None:

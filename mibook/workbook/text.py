@@ -8,6 +8,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": "--"}
+    | {
+        "[": "{[}",
+        "*": "{*}",
+    }  # At the start of a row, they would be read as part of the \\ before.
+)
 
 
 def escape_markdown(text: object) -> str:
@@ -33,6 +42,33 @@ def escape_cell(value: object) -> object:
     ("'=1+1", '-1', -1.5)
     """
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def escape_terminal(text: object) -> str:
+    """Lines of text without the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+
+
+def to_latex(cells: "pd.DataFrame", numeric: list[bool]) -> bytes:
+    """A table of text as a `tabular`, for the booktabs package."""
+    header, *rows = (
+        " & ".join(" ".join(str(cell).split()).translate(_LATEX) for cell in row) + r" \\"
+        for row in (cells.columns, *cells.itertuples(index=False))
+    )
+    start = rf"\begin{{tabular}}{{{''.join('lr'[each] for each in numeric)}}}"
+    lines = [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+    return "\n".join(lines).encode()
+
+
+def to_parquet(table: "pd.DataFrame") -> bytes:
+    return table.to_parquet(index=False)
+
+
+def exact_files(name: str, table: "pd.DataFrame") -> dict[str, bytes]:
+    """NAME.parquet, if `to_csv` has to alter any text of this table."""
+    texts = [table.columns, *(c.unique() for _, c in table.items() if c.dtype.kind == "O")]
+    altered = any(isinstance(t, str) and _FORMULA.match(t) for each in texts for t in each)
+    return {f"{name}.parquet": to_parquet(table)} if altered else {}
 
 
 def to_csv(table: "pd.DataFrame", *, digits: int = 6) -> bytes:

@@ -1,0 +1,160 @@
+"""What a report will run. The plan follows from the data's shape alone, never from a clock."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from ..bags import Bags
+from ..classifiers.explanations import last_step
+from ..data import NAMED, Dataset, load
+from ..distances import estimate_seconds
+from ..evaluation import BASELINES, from_settings, to_settings
+from ..evaluation.folds import most_folds
+from ..evaluation.methods import build_methods, split_name
+from ..options import check_count, check_positive
+from ..parallel import count_threads
+from ..weighting import InstanceWeighting
+
+DESIGNS = ((10, 2), (10, 1), (5, 1))
+"""Folds and repeats. A report takes the first that it can afford."""
+CORES = 2
+"""What the time allowed is judged on, so that every machine makes the same plan."""
+FIXED_SECONDS = 8
+"""For starting and drawing."""
+WEIGHTED, THESIS_SCORE = "knn_smd", "pearson"
+SCALINGS = ("none", "standard")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Methods and folds for `compare`."""
+
+    bags: Bags
+    methods: dict[str, Any]
+    n_folds: int
+    n_repeats: int
+    left_out: dict[str, str]
+    """What will not be run, and why."""
+
+    @property
+    def work(self) -> float:
+        """Roughly the seconds that one core needs."""
+        bags, n_methods = self.bags, len(self.methods)
+        # The factors were fitted to timings of the named data sets.
+        passes = 4 * estimate_seconds(bags) + 1e-7 * bags.instances.size
+        rescaled = any(isinstance(each, Pipeline) for each in self.methods.values())
+        comparing = (4.5 if rescaled else 1.5) * passes + n_methods * (8e-3 + 4e-8 * len(bags) ** 2)
+        scoring = passes + 3e-8 * len(bags) * bags.n_instances
+        return self.n_folds * (self.n_repeats * comparing + scoring)
+
+    @property
+    def duration(self) -> str:
+        """The expected time on this machine, in words."""
+        seconds = FIXED_SECONDS + self.work / min(count_threads(None), self.n_folds)
+        if seconds < 100:
+            return f"about {5 * round(seconds / 5)} seconds"
+        unit, length = ("minutes", 60) if seconds < 7200 else ("hours", 3600)
+        return f"about {seconds / length:.0f} {unit}"
+
+    @property
+    def weighted(self) -> dict[str, str]:
+        """For each method that learns weights, the name of the same method without them."""
+        saved = {name: to_settings(each) for name, each in self.methods.items()}
+        pairs: dict[str, str] = {}
+        for name, method in self.methods.items():
+            if getattr(last_step(method), "weighting", None) is not None:
+                plain = clone(method)
+                last_step(plain).set_params(weighting=None)
+                if twins := [twin for twin in saved if saved[twin] == to_settings(plain)]:
+                    pairs[name] = twins[0]
+        return pairs
+
+
+def load_checked(
+    data: str, options: Mapping[str, Any], checksum: str | None, folder: Path = Path()
+) -> Dataset:
+    """Load labelled data from paths that start at `folder`, and insist on its `checksum`."""
+    options = dict(options)
+    if isinstance(options.get("labels"), str):
+        options["labels"] = folder / Path(options["labels"]).expanduser()
+    dataset = load(data if data in NAMED else folder / Path(data).expanduser(), **options)
+    if dataset.labels is None:
+        raise ValueError(f"{data} has no labels to learn from. Name their column with label=.")
+    if checksum not in (None, dataset.checksum):
+        raise ValueError(
+            f"{data} has changed since the report was made: its checksum differs. Make a new "
+            "report, or delete the configuration's checksum line to use the data as it is now."
+        )
+    return dataset
+
+
+def plan_report(
+    dataset: Dataset,
+    methods: Any = None,
+    n_folds: int | None = None,
+    n_repeats: int | None = None,
+    *,
+    minutes: float = 10,
+) -> Plan:
+    """Settle whatever is None, so that the report takes about `minutes` at most on two cores.
+
+    `methods` is a list of names, or a dict from a name to what `to_settings` gives.
+    """
+    bags, labels, allowed = dataset.bags, dataset.labels, 60 * check_positive("minutes", minutes)
+    assert labels is not None
+    most = max(2, most_folds(bags, labels))
+    designs = [
+        (
+            min(folds, most) if n_folds is None else check_count("n_folds", n_folds, minimum=2),
+            repeats if n_repeats is None else check_count("n_repeats", n_repeats),
+        )
+        for folds, repeats in DESIGNS
+    ]
+    for design in designs:
+        estimators, left_out = _methods(dataset, methods, prod(design))
+        plan = Plan(bags, estimators, *design, left_out)
+        if saved := prod(designs[0]) - prod(design):
+            left_out[f"{saved} of {prod(designs[0])} folds"] = "too costly"
+        if plan.work <= CORES * allowed:
+            return plan
+    if methods is not None or bags.has_missing:
+        return plan
+    # Scaling anew in each fold costs a pass over all instances; without it the folds share one.
+    scaled = [name for name in estimators if split_name(name)[1] == "scaled"]
+    kept = _without(estimators, scaled)
+    left_out = _without(left_out, [name for name in left_out if split_name(name)[1] == "scaled"])
+    return replace(plan, methods=kept, left_out=left_out | {"every scaled method": "too costly"})
+
+
+def _methods(dataset: Dataset, given: Any, n_splits: int) -> tuple[dict[str, Any], dict[str, str]]:
+    if isinstance(given, Mapping):
+        return {str(name): from_settings(each) for name, each in given.items()}, {}
+    # Three voters would outvote a class that has one training bag.
+    rarest = np.unique(np.asarray(dataset.labels), return_counts=True)[1].min()
+    built, left_out = build_methods(
+        given, SCALINGS, dataset.bags, n_splits, n_neighbors=3 if rarest > 3 else 1
+    )
+    methods = {name: each for name, each in built.items() if name not in BASELINES}
+    if dataset.is_table:
+        # Between single rows, all distances agree and weights cancel.
+        alike = [
+            name
+            for name in (*methods, *left_out)
+            if given is None and name.startswith("knn_") and split_name(name)[0] != WEIGHTED
+        ]
+        return _without(methods, alike), _without(left_out, alike)
+    for name in [name for name in methods if split_name(name)[0] == WEIGHTED]:
+        twin = clone(methods[name])
+        last_step(twin).set_params(weighting=InstanceWeighting(THESIS_SCORE, "constant"))
+        methods[name.replace(WEIGHTED, f"{WEIGHTED}_{THESIS_SCORE}")] = twin
+    return methods, left_out
+
+
+def _without(entries: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    return {name: each for name, each in entries.items() if name not in names}

@@ -1,0 +1,100 @@
+"""Refit the method that a report chose, and classify new bags."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from ..bags import Bags
+from ..classifiers import BagImputer, BagScaler
+from ..data import load_new
+from ..evaluation import from_settings
+from ..weighting import InstanceWeighting
+from .config import Config
+from .plan import load_checked
+from .store import check_files, write_files
+from .text import exact_files, to_csv, to_parquet
+
+KINDS = (".csv", ".parquet")
+
+
+def write_predictions(config: Config, new: str, out: Path, changes: dict[str, Any]) -> list[Path]:
+    """Write the tables of `predict` to `out` and beside it. Return the files."""
+    if out.suffix.lower() not in KINDS:
+        raise ValueError(f"The name {out.name!r} must end in {' or '.join(KINDS)}.")
+    stems = out.stem, f"{out.stem}-instances"
+    check_files(out, [stem + out.suffix for stem in stems])
+    files: dict[str, bytes] = {}
+    for stem, table in zip(stems, predict(config, new, **changes), strict=True):
+        if out.suffix.lower() == ".csv":
+            files |= {stem + out.suffix: to_csv(table)} | exact_files(stem, table)
+        else:
+            files[stem + out.suffix] = to_parquet(table)
+    write_files(out, files)
+    return [out.with_name(name) for name in files]
+
+
+def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row per new bag and a row per instance, by the method that a report or explorer saved.
+
+    `new` is anything that `load` takes, and `changes` are options for reading it.
+    """
+    model, scorer = _saved_methods(config)
+    given = config.parameters
+    known = load_checked(given["data"], given["load_options"], given["checksum"], config.folder)
+    data = load_new(new, known, **changes)
+    bags, unseen = known.bags, data.bags
+    if bags.has_missing or unseen.has_missing:
+        imputer = BagImputer().fit(bags)
+        bags, unseen = imputer.transform(bags), imputer.transform(unseen)
+
+    predicted = model.fit(bags, known.labels).predict(unseen)
+    classes, rows = model.classes_, np.arange(len(unseen))
+    codes = np.searchsorted(classes, predicted)
+    # As in the report's held-out predictions.
+    asked = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
+    support = getattr(model, next(name for name in asked if hasattr(model, name)))(unseen)
+    if support.ndim == 2:
+        support = support[rows, 1 if len(classes) == 2 else codes]
+    per_bag = pd.DataFrame({"bag": unseen.ids, "predicted": predicted, "score": support})
+
+    owners, scores = unseen.owners, _instance_scores(scorer, bags, known.labels, unseen)
+    columns = {
+        "bag": unseen.ids[owners],
+        "instance": np.arange(len(owners)) - unseen.offsets[owners],
+        "predicted": predicted[owners],
+        "score": scores[np.arange(len(owners)), codes[owners]],
+        **{f"score_{name}": column for name, column in zip(classes, scores.T, strict=True)},
+    }
+    for name, values in () if data.instance_columns is None else data.instance_columns.items():
+        columns[f"{name}_given" if name in columns else name] = values.array
+    return per_bag, pd.DataFrame(columns)
+
+
+def _saved_methods(config: Config) -> tuple[Any, Any]:
+    """The classifier and the scorer of instances. An explorer saves only the first."""
+    saved = config.chosen or config.parameters
+    if not saved.get("method") or not {"data", "load_options", "checksum"} <= set(
+        config.parameters
+    ):
+        raise ValueError(
+            f"The configuration {config.name!r} names no chosen method. "
+            "Use the report.yaml that `mibook report` writes, or one that the explorer saved."
+        )
+    model = from_settings(saved["method"])
+    if "instance_scores" in saved:
+        return model, from_settings(saved["instance_scores"])
+    scalers = [clone(step) for _, step in getattr(model, "steps", ()) if type(step) is BagScaler]
+    return model, make_pipeline(*scalers, InstanceWeighting("pearson"))
+
+
+def _instance_scores(scorer: Any, bags: Bags, labels: Any, unseen: Bags) -> Any:
+    scorer.fit(bags, labels)
+    if isinstance(scorer, Pipeline):
+        for _, step in scorer.steps[:-1]:
+            unseen = step.transform(unseen)
+        scorer = scorer[-1]
+    return np.concatenate(scorer.class_scores(unseen))

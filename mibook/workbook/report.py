@@ -1,0 +1,137 @@
+"""What the report notebook shows and saves: an `Output` that also builds a page."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from IPython.display import HTML, display
+from matplotlib.figure import Figure
+
+from ..data import NAMED
+from ..data.summary import Summary
+from ..plots.style import render
+from . import page
+from .config import to_yaml, versions
+from .output import Output
+from .store import DESTINATION_VARIABLE, EXECUTED, REPORT_PAGE, check_free
+from .text import escape_html, exact_files, to_csv, to_latex
+
+CONFIG, PARAGRAPH = "report.yaml", "methods.txt"
+FIGURES = ("comparison", "weighting", "profiles", "bags", "features")
+TABLES = ("scores", "distances", "gains", "best-instances", "best-features")
+RECORDS = ("predictions", "instances", "folds")
+FILES = [
+    *(REPORT_PAGE, EXECUTED, CONFIG, PARAGRAPH),
+    *(f"{name}.{kind}" for name in FIGURES for kind in ("png", "pdf", "svg", "csv", "parquet")),
+    *(f"{name}.{kind}" for name in TABLES for kind in ("csv", "tex", "parquet")),
+    *(f"{name}.{kind}" for name in RECORDS for kind in ("csv", "parquet")),
+]
+"""All that a report may write, so that a file in the way is found before the work and not after."""
+
+
+class Report(Output):
+    """Collects sections in the notebook's order, and sets their answers at the top of the page."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
+        self._destination = Path(os.environ.get(DESTINATION_VARIABLE, ".")).resolve()
+        if self.headless:
+            check_free(self._destination, FILES)
+        self._blocks: list[str] = []
+        self._answers: dict[str, tuple[str, str]] = {}
+        self._question = self._anchor = ""
+
+    def section(self, question: str) -> None:
+        """Start a section of the page."""
+        self._question, self._anchor = question, f"section-{len(self._blocks)}"
+        self._blocks.append(page.heading(question, self._anchor))
+
+    def answer(self, *sentences: str) -> None:
+        """Answer this section's question, in the verdict."""
+        text = " ".join(filter(None, sentences))
+        self._answers[self._question] = self._anchor, text
+        self.verdict(f"{self._question} {text}")
+
+    def note(self, text: str, *, tag: str = "p") -> None:
+        """Add plain text to this section."""
+        self._blocks.append(page.paragraph(text, tag))
+        display(HTML(escape_html(text, tag=tag)))
+
+    def figure(
+        self,
+        name: str,
+        figure: Figure,
+        table: pd.DataFrame,
+        caption: str,
+        *,
+        digits: int = 6,
+        cover: bool = False,
+    ) -> None:
+        """As `Output.figure`, with an SVG file as well."""
+        super().figure(name, figure, table, caption, digits=digits, cover=cover)
+        if self.headless:
+            svg = render(figure, "svg")
+            self._save({f"{name}.svg": svg} | exact_files(name, table))
+            links = [f"{name}.{kind}" for kind in ("pdf", "svg", "csv")]
+            self._blocks.append(page.picture(svg, caption, links))
+
+    def table(self, name: str, table: pd.DataFrame, caption: str, *, digits: int = 3) -> None:
+        """Show a short table, and save it as CSV and, to significant `digits`, as LaTeX."""
+        cells = pd.DataFrame({name: _cells(column, digits) for name, column in table.items()})
+        numeric = [kind.kind in "if" for kind in table.dtypes]
+        files = exact_files(name, table) | {f"{name}.tex": to_latex(cells, numeric)}
+        self._keep(name, table, caption, files)
+        self._blocks.append(page.table(page.grid(cells, numeric), caption, [f"{name}.csv", *files]))
+        display(
+            HTML(f'<div class="tex2jax_ignore mathjax_ignore">{page.grid(cells, numeric)}</div>'),
+            HTML(escape_html(caption)),
+        )
+
+    def records(self, name: str, table: pd.DataFrame, caption: str) -> None:
+        """Save a long table as CSV, and link to it."""
+        twin = exact_files(name, table)
+        self._keep(name, table, caption, twin)
+        self._blocks.append(page.caption(caption, [f"{name}.csv", *twin], "p"))
+
+    def describe(self, summary: Summary) -> None:
+        """Add the data's summary to this section."""
+        self._blocks.append(f'<div class="scroll">{summary.html}</div>')
+
+    def finish(
+        self, headline: str, methods: str, parameters: dict[str, Any], chosen: dict[str, Any]
+    ) -> None:
+        """Write the page, the `methods` paragraph, and the configuration that repeats this run."""
+        self._results.verdict.insert(0, headline)
+        saved = to_yaml("report", self._relocated(parameters), versions=versions(), chosen=chosen)
+        whole = page.document(self._results.title, headline, self._answers, self._blocks)
+        self._save({REPORT_PAGE: whole, CONFIG: saved, PARAGRAPH: f"{methods}\n".encode()})
+        display(HTML(escape_html(headline, tag="h3")))
+
+    def _keep(self, name: str, table: pd.DataFrame, caption: str, files: dict[str, bytes]) -> None:
+        self._add("table", name, caption, {"csv": to_csv(table)})
+        self._save(files)
+
+    def _relocated(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Relative paths stay relative, but start where the configuration will be."""
+        data, options = str(parameters["data"]), dict(parameters["load_options"])
+        if data in NAMED or Path(data).expanduser().is_absolute():
+            return parameters | {"data": data}
+
+        def moved(path: str) -> str:
+            relative = Path(os.path.relpath(Path(path).resolve(), self._destination)).as_posix()
+            return f"./{relative}" if relative in NAMED else relative
+
+        if isinstance(options.get("labels"), str):
+            options["labels"] = moved(options["labels"])
+        return parameters | {"data": moved(data), "load_options": options}
+
+
+def _cells(column: pd.Series, digits: int) -> list[str]:
+    """A column as text. Its largest number keeps `digits`, and the rest as many decimals."""
+    if column.dtype.kind != "f":
+        return ["–" if pd.isna(value) else str(value) for value in column]
+    largest = np.abs(column[np.isfinite(column)].to_numpy()).max(initial=1)
+    decimals = digits if largest <= 1 else max(1, digits - 1 - int(np.log10(largest)))
+    return ["–" if np.isnan(value) else f"{value:z.{decimals}f}" for value in column]

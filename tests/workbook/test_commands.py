@@ -1,0 +1,148 @@
+"""`mibook info` and `mibook init`, and files that earlier releases stored."""
+
+import pandas as pd
+import pytest
+
+from mibook.data.files import READING as LAYOUT
+from mibook.data.loading import _SHARED
+from mibook.workbook import predict, read_config
+from mibook.workbook.cli import READING, main
+from mibook.workbook.config import NOTEBOOKS
+from mibook.workbook.plan import load_checked, plan_report
+from mibook.workbook.store import Results, check_files
+
+CELLS = "scan,kind,area\n007,a,1\n007,a,2\n7,a,1.5\nx,b,8\nx,b,9\ny,b,8.5\n"
+
+# These are what users have on disk. Never edit them: add another for a new format.
+CONFIG_1 = """\
+format: 1
+notebook: report
+versions: {python: 3.11.7, mibook: 0.1.0, numpy: 2.0.0}
+chosen:
+  name: dissimilarity (scaled)
+  method:
+    class: Pipeline
+    steps:
+    - {class: BagImputer, method: mean}
+    - {class: BagScaler, method: standard}
+    - class: DissimilarityClassifier
+      distance: smd
+      estimator:
+        class: Pipeline
+        steps:
+        - {class: StandardScaler, with_mean: true, with_std: true}
+        - {class: SVC, C: 10, break_ties: true, class_weight: balanced, gamma: scale,
+          kernel: {function: gaussian_kernel}, tol: 0.001}
+      gamma: null
+      k: 3
+      metric: euclidean
+      pairing: query
+      weighting: null
+  instance_scores:
+    class: Pipeline
+    steps:
+    - &scorer {class: InstanceWeighting, cutoff: null, invert: null, metric: null,
+      n_nearest_bags: 5, n_nearest_instances: 10, normalize: none, query: constant, radius: null,
+      score: pearson, selection: null}
+parameters:
+  data: cells.csv
+  checksum: 56fb40318fed0f0078edcd68011ef56a080a0a69cbb4eb51b11e09e4f929f923
+  random_state: 0
+  scoring: balanced_accuracy
+  n_folds: 2
+  n_repeats: 2
+  minutes: 10
+  left_out: {knn_emd (scaled): too costly}
+  instance_score: *scorer
+  feature_score: sd
+  n_shuffles: 19
+  load_options: {bag: scan, label: kind, instance_label: null, group: null, features: [area],
+    keep: [], missing: error, conflicts: error, unlabelled: error, header: 1,
+    decimal: ., delimiter: ',', encoding: utf-8}
+  methods:
+    knn_smd_pearson: {class: BagKNeighborsClassifier, distance: smd, gamma: null, k: 3,
+      metric: euclidean, n_neighbors: 1, pairing: query, weighting: *scorer}
+    citation_knn: {class: CitationKNNClassifier, distance: single, gamma: null, k: 3,
+      metric: euclidean, n_citers: 4, n_references: 2, pairing: query, weighting: null}
+    set_kernel: {class: SetKernelClassifier, C: 10.0, class_weight: balanced, gamma: null,
+      weighting: null}
+"""
+RESULTS_1 = """\
+{"mibook_format": 1, "title": "Report on cells", "verdict": ["It works."],
+ "items": {"scores": {"kind": "table", "caption": "Each method."}},
+ "cover": "", "files": ["README.md", "scores.csv"]}
+"""
+RECEIPT_1 = """\
+{"mibook_format": 1,
+ "sha256": {"new.csv": ["e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"]}}
+"""
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cells.csv").write_text(CELLS)
+
+
+def test_a_report_of_format_1_still_opens_and_predicts(tmp_path, capsys):
+    (tmp_path / "report.yaml").write_text(CONFIG_1)
+    config = read_config("report.yaml")
+    given = config.parameters
+    data = load_checked(given["data"], given["load_options"], given["checksum"])
+    for method in plan_report(data, given["methods"]).methods.values():
+        method.fit(data.bags, data.labels)
+    new = pd.DataFrame({"scan": ["p", "q"], "area": [8.4, 1.4]})
+    assert predict(config, new)[0]["predicted"].tolist() == ["b", "a"]
+    assert main(["predict", "report.yaml", "cells.csv", "--out", "new.csv"]) == 0
+    assert "was made with numpy 2.0.0" in capsys.readouterr().err
+
+
+def test_results_of_format_1_still_open(tmp_path):
+    (folder := tmp_path / "figures/old").mkdir(parents=True)
+    (folder / "results.json").write_text(RESULTS_1)
+    (folder / "scores.csv").write_text("method,mean\nknn_smd,0.5\n")
+    assert Results.read(folder).files == ["README.md", "scores.csv"]
+    assert main(["gallery", "old.yaml"]) == 0
+    assert "It works." in (tmp_path / "figures/README.md").read_text()
+    assert main(["verify", "old.yaml", "--rebuilt", "figures"]) == 0
+
+    (tmp_path / ".new.csv.mibook").write_text(RECEIPT_1)
+    (tmp_path / "new.csv").touch()
+    assert list(check_files(tmp_path / "new.csv", ["new.csv"])) == ["new.csv"]
+
+
+def test_info_takes_columns_by_name_or_position(capsys):
+    assert main(["info", "cells.csv", "--bag", "0", "--label", "kind", "--group", "None"]) == 0
+    assert "4 bags, 6 instances, 1 feature" in capsys.readouterr().out
+
+
+def test_every_option_of_load_has_a_flag():
+    assert {*_SHARED, *LAYOUT} <= set(READING)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("info absent.csv", "no file, folder or data set 'absent.csv'"),
+        ("info gap.csv", "On the command line, missing= is --missing"),
+        ("info cells.csv --bag \x1b[2J", r"\x1b[2J"),
+        ("predict absent.yaml cells.csv --out new.csv", "absent.yaml"),
+        ("predict plain.yaml cells.csv --out new.csv", "names no chosen method"),
+        ("init cells.csv", "cells.csv"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_status_1(tmp_path, capsys, command, message):
+    (tmp_path / "gap.csv").write_text("bag,label,area\na,0,1\na,0,\nb,1,2\n")
+    (tmp_path / "plain.yaml").write_text("format: 1\nnotebook: distances")
+    assert main(command.split()) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_init_copies_the_notebooks_and_overwrites_nothing(tmp_path, capsys):
+    (mine := tmp_path / "mine").mkdir()
+    (mine / "index.ipynb").write_text("mine")
+    assert main(["init", "mine"]) == 0
+    assert "Kept your mine/index.ipynb" in capsys.readouterr().out
+    assert (mine / "index.ipynb").read_text() == "mine"
+    assert {p.name for p in mine.glob("*.ipynb")} == {p.name for p in NOTEBOOKS.glob("*.ipynb")}
+    assert read_config(mine / "configs/example.yaml").notebook == mine / "distances.ipynb"

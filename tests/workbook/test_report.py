@@ -1,0 +1,276 @@
+"""The report on awkward data. Most cases run the notebook's cells here, which spares a kernel."""
+
+import json
+import os
+import re
+from contextlib import redirect_stdout
+from io import StringIO
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from bs4 import BeautifulSoup
+from sklearn.model_selection import cross_val_predict
+
+import mibook
+from mibook.evaluation import METHODS, from_settings, make_folds
+from mibook.workbook import predict, read_config
+from mibook.workbook.cli import main
+from mibook.workbook.plan import plan_report
+from mibook.workbook.report import FILES
+from mibook.workbook.store import DESTINATION_VARIABLE, FOLDER_VARIABLE
+from mibook.workbook.text import to_latex
+
+QUICK = ["--methods", "smd", "--folds", "3", "--repeats", "1"]
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Stands in for the kernel and for drawing, and gives the variables of the last run."""
+    variables = {}
+
+    def execute(config, draft, folder, talk):
+        notebook = nbformat.read(config.notebook, as_version=4)
+        with monkeypatch.context() as patch, redirect_stdout(StringIO()):
+            patch.setenv(FOLDER_VARIABLE, str(draft))
+            patch.setenv(DESTINATION_VARIABLE, str(folder.resolve()))
+            patch.chdir(config.folder)
+            variables.clear()
+            variables.update(config.parameters)
+            for cell in [cell for cell in notebook.cells if cell.cell_type == "code"][1:]:
+                exec(cell.source, variables)
+        return notebook
+
+    monkeypatch.setattr("mibook.workbook.kernel.execute", execute)
+    for module in ("output", "report"):
+        monkeypatch.setattr(f"mibook.workbook.{module}.render", lambda *_: b"\x89PNG\r\n\x1a\n")
+    return variables
+
+
+def rows(**options):
+    data = mibook.make_bags(**{"n_bags": 24, "bag_size": 4, "n_features": 3} | options)
+    owners = data.bags.owners
+    table = pd.DataFrame(data.bags.instances, columns=["area", "depth", "hue"])
+    table.insert(0, "label", np.array(list("abcd"))[data.labels][owners])
+    table.insert(0, "slide", [f"{owner:03}" for owner in owners])
+    return table if data.groups is None else table.assign(patient=data.groups[owners])
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"bag": str})
+
+
+def page(folder):
+    with open(f"{folder}/report.html", "rb") as file:
+        return BeautifulSoup(file, "html.parser")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_from_a_file_of_awkward_text_to_a_page_and_to_predictions(tmp_path, capsys):
+    table, odd = rows(separation=9), "<script>alert(1)</script>$a_b%"
+    table["slide"] = "=" + table["slide"] + "é$^$"
+    table["label"] = table["label"].map({"a": odd, "b": "-Ж&"})
+    table.rename(columns={"area": f"@{odd}"}).to_csv("my $cells.csv", index=False)
+    assert main(["report", "my $cells.csv", *QUICK]) == 0
+    folder, shown = tmp_path / "my $cells-report", capsys.readouterr()
+    assert re.search(r"Expect about \d+ seconds.*1/4.*4/4", shown.err, re.DOTALL)
+    assert set(os.listdir(folder)) <= {*FILES, "README.md", "results.json"}
+
+    soup = page(folder)
+    assert soup.h1.find_next_sibling()["class"] == ["verdict"]
+    assert not soup.find_all(["script", "link"])
+    assert odd in soup.dl.text
+    assert {image["src"][:18] for image in soup.find_all("img")} == {"data:image/svg+xml"}
+    for link in (each["href"] for each in soup.find_all("a")):
+        assert soup.find(id=link[1:]) if link[0] == "#" else (folder / link).is_file()
+    assert r"\textless{}/script\textgreater{}\$a\_b\%" in (folder / "best-features.tex").read_text()
+    ids = table["slide"].unique().tolist()
+    assert read(folder / "predictions.csv")["bag"].tolist() == [f"'{each}" for each in ids]
+    assert pd.read_parquet(folder / "predictions.parquet")["bag"].tolist() == ids
+    executed = nbformat.read(folder / "executed.ipynb", as_version=4)
+    nbformat.validate(executed)
+    outputs = [each["data"] for cell in executed.cells for each in cell.get("outputs", ())]
+    assert any("image/png" in each for each in outputs)
+    assert not any("<script" in each.get("text/html", "") for each in outputs)
+
+    assert main(["predict", str(folder / "report.yaml"), "my $cells.csv", "--out", "new.csv"]) == 0
+    assert pd.read_parquet("new.parquet")["bag"].tolist() == ids
+
+
+def test_the_configuration_repeats_the_report_whatever_the_defaults_become(
+    in_process, tmp_path, monkeypatch, capsys
+):
+    (tmp_path / "study").mkdir()
+    rows().to_csv("study/cells.csv", index=False)
+    assert main(["report", "study/cells.csv", "--out", "study/a", "--seed", "5", *QUICK]) == 0
+    (tmp_path / "study").rename(study := tmp_path / "moved")
+    monkeypatch.setitem(METHODS, "knn_smd", mibook.BagKNeighborsClassifier("complete"))
+    monkeypatch.setattr("mibook.workbook.plan.DESIGNS", [(2, 1)])
+    monkeypatch.setattr("mibook.workbook.plan.THESIS_SCORE", "entropy")
+    assert main(["run", "moved/a/report.yaml", "--out", "moved"]) == 0
+    first, second = contents(study / "a"), contents(study / "report")
+    del first["report.html"], second["report.html"]  # The second run has nothing to assume.
+    assert first == second
+
+    rows(random_state=1).to_csv(study / "cells.csv", index=False)
+    assert main(["run", "moved/a/report.yaml"]) == 1
+    assert main(["predict", "moved/a/report.yaml", "moved/cells.csv", "--out", "new.csv"]) == 1
+    assert capsys.readouterr().err.count("checksum differs") == 2
+
+
+def test_what_the_report_states_is_held_out(in_process):
+    rows(n_bags=60, separation=4).to_csv("cells.csv", index=False)
+    assert main(["report", "cells.csv", "--out", "r", *QUICK]) == 0
+    data, config = mibook.load("cells.csv"), read_config("r/report.yaml")
+    bags, y, folds = data.bags, data.labels, make_folds(data.bags, data.labels, 3)
+    said = cross_val_predict(from_settings(config.chosen["method"]), bags, y, cv=folds)
+    assert read("r/predictions.csv")[["bag", "predicted"]].T.to_numpy().tolist() == [
+        bags.ids.tolist(),
+        said.tolist(),
+    ]
+
+    methods = {name: from_settings(each) for name, each in config.parameters["methods"].items()}
+    nested = mibook.compare(data, methods=methods, cv=3).nested
+    assert f"Nested balanced accuracy: {100 * nested['mean']:.1f} %" in page("r").section.p.text
+
+    scores = read("r/folds.csv").pivot(index="fold", columns="method", values="balanced_accuracy")
+    gain = 100 * (scores["knn_smd_pearson"] - scores["knn_smd"])
+    margin = 4.302653 * gain.std() * np.sqrt(1 / 3 + 1 / 2)  # t with 2 degrees of freedom
+    stated = read("r/gains.csv").set_index("method").loc["knn_smd_pearson"]
+    assert margin > 0
+    assert [stated["gain"], stated["high"]] == pytest.approx(gain.mean() + np.r_[0, margin], 1e-4)
+
+    # Predicting a fold's test bags from its training bags gives their held-out instance scores.
+    table, tested = pd.read_csv("cells.csv", dtype={"slide": str}), bags.ids[folds[0][1]]
+    table[~table["slide"].isin(tested)].to_csv("train.csv", index=False)
+    config.parameters.update(data="../train.csv", checksum=None)
+    per_bag, per_instance = predict(
+        config, table[table["slide"].isin(tested)].drop(columns="label")
+    )
+    held_out = read("r/predictions.csv").set_index("bag").loc[per_bag["bag"]]
+    np.testing.assert_allclose(per_bag["score"], held_out["score"], atol=1e-5)
+    both = read("r/instances.csv").merge(per_instance, on=["bag", "instance"], suffixes=("", "_"))
+    own = np.where(both["label"] == "a", both["score_a"], both["score_b"])
+    assert len(both) == 4 * len(tested)
+    np.testing.assert_allclose(both["score"], own, atol=1e-5)
+
+
+def with_gaps(table):
+    return table.assign(area=table["area"].mask(table.index % 7 == 0))
+
+
+def imbalanced(table):
+    rare = table["slide"][table["label"] == "b"].unique()[3:]
+    return table[~table["slide"].isin(rare)]
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "expected"),
+    [
+        (rows(n_classes=3), [], "and 3 classes"),
+        (rows(n_groups=8), ["--scoring", "auc"], "No group was split"),
+        (imbalanced(rows(n_bags=60)), [], "stratified 3-fold"),
+        (rows(n_bags=4), [], "too few bags"),
+        (with_gaps(rows()), ["--missing", "impute"], "filled with training means"),
+        (rows(bag_size=1).drop(columns="slide"), [], "Not tested: each row stands alone"),
+        (rows(separation=1e-9), [], "No method is clearly better than guessing"),
+    ],
+    ids=["classes", "groups", "imbalanced", "tiny", "gaps", "table", "noise"],
+)
+def test_every_method_on_every_kind_of_data(in_process, table, flags, expected):
+    table.to_csv("cells.csv", index=False)
+    folds = [] if table["label"].value_counts().min() <= 12 else ["--folds", "2"]
+    assert main(["report", "cells.csv", "--out", "r", "--repeats", "1", *folds, *flags]) == 0
+    assert expected in page("r").text
+    assert not re.search(r"\bnan\b", page("r").main.text)
+    assert not read("r/instances.csv")["score"].isna().any()
+
+    table.drop(columns=["label", "patient"], errors="ignore").iloc[:, ::-1].to_csv("new.csv")
+    assert main(["predict", "r/report.yaml", "new.csv", "--out", "said.csv"]) == 0
+    assert read("said.csv")["bag"].tolist() == read("r/predictions.csv")["bag"].tolist()
+    assert len(read("said-instances.csv")) == len(table)
+
+
+def test_a_new_weighted_method_is_paired_with_its_plain_twin(monkeypatch):
+    new = mibook.SetKernelClassifier(weighting=mibook.InstanceWeighting("wilcoxon"))
+    monkeypatch.setitem(METHODS, "new", new)
+    pairs = plan_report(mibook.make_bags(n_bags=20)).weighted
+    assert (pairs["new"], pairs["new (scaled)"]) == ("set_kernel", "set_kernel (scaled)")
+
+
+def test_the_plan_shrinks_to_the_time_allowed_and_says_so():
+    data = mibook.make_bags(n_bags=40, bag_size=2500, n_features=2)
+    full, least = plan_report(data, minutes=1e3), plan_report(data, minutes=1e-3)
+    assert (full.n_folds, full.n_repeats, least.n_folds, least.n_repeats) == (10, 2, 5, 1)
+    assert least.work < full.work / 4
+    assert not any("scaled" in name for name in least.methods)
+    assert {"15 of 20 folds", "every scaled method", "knn_emd"} <= set(least.left_out)
+
+
+def test_a_file_in_the_way_is_found_before_the_work(in_process, tmp_path, capsys):
+    rows().to_csv("features.csv", index=False)
+    before = contents(tmp_path)
+    assert main(["report", "features.csv", "--out", "."]) == 1
+    assert "features.csv was not written by mibook" in capsys.readouterr().err
+    assert contents(tmp_path) == before
+    assert "result" not in in_process
+
+
+def test_predict_replaces_only_what_it_wrote(in_process, tmp_path, capsys):
+    rows().to_csv("cells.csv", index=False)
+    main(["report", "cells.csv", "--out", "r", *QUICK])
+
+    def status(out, new="cells.csv"):
+        return main(["predict", "r/report.yaml", new, "--out", out])
+
+    rows().assign(slide=lambda table: "=" + table["slide"]).to_csv("odd.csv", index=False)
+    assert status("new/a.csv", "odd.csv") == status("new/a.csv") == status("new/a.csv") == 0
+    assert set(os.listdir("new")) == {".a.csv.mibook", "a.csv", "a-instances.csv"}
+    (tmp_path / "new/a.csv").write_text("edited")
+    (tmp_path / "new/b-instances.csv").write_text("mine")
+    before = contents(tmp_path / "new")
+    for out, message in {
+        "cells.csv": "cells.csv was not written by mibook",
+        "new/a.csv": "has changed since",
+        "new/b.csv": "b-instances.csv was not written",
+        "new/c.xlsx": "must end in .csv or .parquet",
+    }.items():
+        assert status(out) == 1
+        assert message in capsys.readouterr().err
+    assert contents(tmp_path / "new") == before
+    assert status("new/d.parquet") == 0
+    assert len(pd.read_parquet("new/d-instances.parquet")) == len(rows())
+
+
+def test_every_parameter_is_saved(in_process):
+    rows().to_csv("cells.csv", index=False)
+    main(["report", "cells.csv", "--out", "r", *QUICK])
+    with open("r/report.yaml") as file:
+        saved = yaml.safe_load(file)
+    assert set(saved["parameters"]) == set(read_config("r/report.yaml").parameters)
+    assert None not in saved["parameters"].values()
+    assert saved["versions"]["numpy"] == np.__version__
+    with open("r/results.json") as file:
+        assert json.load(file)["verdict"][0] == page("r").section.p.text
+
+
+def test_latex_keeps_text_as_text():
+    cells = pd.DataFrame({"a&b": ["[1]", "*\\input{x}\n\n~#^|"], "n": ["1", "2"]})
+    assert to_latex(cells, [False, True]).decode().splitlines()[:6] == [
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"a\&b & n \\",
+        r"\midrule",
+        r"{[}1] & 1 \\",
+        r"{*}\textbackslash{}input\{x\} \textasciitilde{}\#\textasciicircum{}\textbar{} & 2 \\",
+    ]
