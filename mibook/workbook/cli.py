@@ -55,6 +55,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if named and "data" in options:
             print(f"On the command line, {named[0]} is {_flag(named[1])}.", file=sys.stderr)
         return 1
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        hint = "PYTHONDEVMODE=1 shows where."
+        print(escape_terminal(f"mibook: {type(error).__name__}: {error}\n{hint}"), file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("mibook: interrupted.", file=sys.stderr)
         return 130
@@ -104,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--methods", nargs="+", metavar="NAME", help="only these, such as smd set_kernel")
     option("--scoring", help="balanced_accuracy (default), accuracy or auc")
     option("--folds", type=int, metavar="N", help="default: 10, where the data allows")
-    option("--repeats", type=int, metavar="N", help="default: 2, where time allows")
+    option("--repeats", type=int, metavar="N", help="default: 20 folds in all, where time allows")
     option("--minutes", type=float, metavar="M", help="the time to aim for at most (default: 10)")
     option("--seed", type=int, metavar="N", help="for the folds (default: 0)")
     option = add_reader(predict, "NEW").add_argument

@@ -109,13 +109,14 @@ def plan_report(
     bags, labels, allowed = dataset.bags, dataset.labels, 60 * check_positive("minutes", minutes)
     assert labels is not None
     most = max(2, most_folds(bags, labels))
-    designs = [
-        (
-            min(folds, most) if n_folds is None else check_count("n_folds", n_folds, minimum=2),
-            repeats if n_repeats is None else check_count("n_repeats", n_repeats),
+    designs = []
+    for usual in DESIGNS:
+        folds = (
+            min(usual[0], most) if n_folds is None else check_count("n_folds", n_folds, minimum=2)
         )
-        for folds, repeats in DESIGNS
-    ]
+        # Few folds alone would leave the intervals too few degrees of freedom.
+        repeats = max(1, prod(usual) // folds) if n_repeats is None else n_repeats
+        designs.append((folds, check_count("n_repeats", repeats)))
     for design in designs:
         estimators, left_out = _methods(dataset, methods, prod(design))
         plan = Plan(bags, estimators, *design, left_out)

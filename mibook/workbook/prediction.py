@@ -10,7 +10,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from ..bags import Bags
 from ..classifiers import BagImputer, BagScaler
-from ..data import load_new
+from ..data import ColumnError, Dataset, load_new
+from ..data.errors import listing
 from ..evaluation import from_settings
 from ..weighting import InstanceWeighting
 from .config import Config
@@ -45,7 +46,16 @@ def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.
     model, scorer = _saved_methods(config)
     given = config.parameters
     known = load_checked(given["data"], given["load_options"], given["checksum"], config.folder)
-    data = load_new(new, known, **changes)
+    try:
+        data = load_new(new, known, **changes)
+    except ColumnError as error:
+        lacking = [name for name in known.bags.feature_names or () if name not in error.columns]
+        if error.option != "features" or not lacking:
+            raise
+        raise ValueError(
+            f"The new data lacks features that the method learns from: {listing(lacking)}. "
+            f"Its columns are {listing(error.columns)}."
+        ) from None
     bags, unseen = known.bags, data.bags
     if bags.has_missing or unseen.has_missing:
         imputer = BagImputer().fit(bags)
@@ -69,9 +79,18 @@ def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.
         "score": scores[np.arange(len(owners)), codes[owners]],
         **{f"score_{name}": column for name, column in zip(classes, scores.T, strict=True)},
     }
+    return with_row_columns(per_bag, data), _with_columns(pd.DataFrame(columns), data)
+
+
+def with_row_columns(per_bag: pd.DataFrame, data: Dataset) -> pd.DataFrame:
+    """Add the columns that ride along with a plain table, since they are what names its rows."""
+    return _with_columns(per_bag, data) if data.is_table else per_bag
+
+
+def _with_columns(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     for name, values in () if data.instance_columns is None else data.instance_columns.items():
-        columns[f"{name}_given" if name in columns else name] = values.array
-    return per_bag, pd.DataFrame(columns)
+        table[f"{name}_given" if name in table else name] = values.array
+    return table
 
 
 def _saved_methods(config: Config) -> tuple[Any, Any]:

@@ -1,17 +1,20 @@
 """What the report notebook shows and saves: an `Output` that also builds a page."""
 
+import io
 import os
+import re
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ..data import NAMED
 from ..data.summary import Summary
-from ..plots.style import render
+from ..plots.style import paper_style
 from . import page
 from .config import to_yaml, versions
 from .output import Output
@@ -72,13 +75,13 @@ class Report(Output):
         """As `Output.figure`, with an SVG file as well."""
         super().figure(name, figure, table, caption, digits=digits, cover=cover)
         if self.headless:
-            svg = render(figure, "svg")
+            svg = _svg(figure)
             self._save({f"{name}.svg": svg} | exact_files(name, table))
             links = [f"{name}.{kind}" for kind in ("pdf", "svg", "csv")]
             self._blocks.append(page.picture(svg, caption, links))
 
     def table(self, name: str, table: pd.DataFrame, caption: str, *, digits: int = 3) -> None:
-        """Show a short table, and save it as CSV and, to significant `digits`, as LaTeX."""
+        """Show a short table, and save it as CSV and, with `digits` decimals, as LaTeX."""
         cells = pd.DataFrame({name: _cells(column, digits) for name, column in table.items()})
         numeric = [kind.kind in "if" for kind in table.dtypes]
         files = exact_files(name, table) | {f"{name}.tex": to_latex(cells, numeric)}
@@ -128,10 +131,25 @@ class Report(Output):
         return parameters | {"data": moved(data), "load_options": options}
 
 
-def _cells(column: pd.Series, digits: int) -> list[str]:
-    """A column as text. Its largest number keeps `digits`, and the rest as many decimals."""
-    if column.dtype.kind != "f":
-        return ["–" if pd.isna(value) else str(value) for value in column]
-    largest = np.abs(column[np.isfinite(column)].to_numpy()).max(initial=1)
-    decimals = digits if largest <= 1 else max(1, digits - 1 - int(np.log10(largest)))
-    return ["–" if np.isnan(value) else f"{value:z.{decimals}f}" for value in column]
+def _cells(column: pd.Series, decimals: int) -> list[str]:
+    def cell(value: Any) -> str:
+        if pd.isna(value):
+            return "–"
+        if str(column.name).startswith("p ("):
+            return "< 0.001" if value < 0.001 else f"{value:.3f}"
+        return f"{value:z.{decimals}f}" if column.dtype.kind == "f" else str(value)
+
+    return list(map(cell, column))
+
+
+def _svg(figure: Figure) -> bytes:
+    """A drawn figure with its text as text, so that a browser finds a font for any script."""
+    file, plain = io.BytesIO(), cast(Any, figure)
+    with paper_style(), rc_context({"svg.fonttype": "none"}):
+        plain.draw = partial(Figure.draw, figure)  # Its own would set the font type back.
+        try:
+            figure.savefig(file, format="svg", metadata={"Creator": None, "Date": None})
+        finally:
+            del plain.draw
+    svg = re.sub(rb"(font-family: [^;\"]*)", rb"\1, Verdana, sans-serif", file.getvalue())
+    return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", svg)  # XML forbids these.

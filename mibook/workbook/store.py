@@ -52,10 +52,19 @@ class Results:
 
 def check_free(folder: Path, names: list[str]) -> None:
     """Refuse if writing these files would replace one that mibook did not write."""
+    _check_folder(folder)
     old = Results.read(folder)
     for name in names:
         if os.path.lexists(folder / name) and not (old and name in (MANIFEST, *old.files)):
             raise _in_the_way(folder / name)
+
+
+def _check_folder(folder: Path) -> None:
+    nearest = next(filter(os.path.lexists, (folder, *folder.absolute().parents)))
+    if not nearest.is_dir():
+        raise _in_the_way(nearest, "is not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise ValueError(f"{nearest} cannot be written to. Give another --out.")
 
 
 def _in_the_way(path: Path, how: str = "was not written by mibook") -> ValueError:
@@ -99,6 +108,7 @@ def check_files(out: Path, names: Iterable[str]) -> dict[str, list[str]]:
 
     Returns the checksums, by name, of what was last written for `out`.
     """
+    _check_folder(out.parent)
     receipt, written = _receipt(out), {}
     if os.path.lexists(receipt):
         try:

@@ -1,8 +1,11 @@
 """`mibook info` and `mibook init`, and files that earlier releases stored."""
 
+import re
+
 import pandas as pd
 import pytest
 
+import mibook
 from mibook.data.files import READING as LAYOUT
 from mibook.data.loading import _SHARED
 from mibook.workbook import predict, read_config
@@ -97,6 +100,15 @@ def test_a_report_of_format_1_still_opens_and_predicts(tmp_path, capsys):
     assert "was made with numpy 2.0.0" in capsys.readouterr().err
 
 
+def test_a_method_saved_as_a_parameter_predicts_too(tmp_path):
+    parameters = "{data: wine, method: {class: SetKernelClassifier}}"
+    (tmp_path / "a.yaml").write_text(f"format: 1\nnotebook: tuned\nparameters: {parameters}")
+    per_bag, per_instance = predict(read_config("a.yaml"), "wine")
+    wine = mibook.load("wine")
+    expected = mibook.SetKernelClassifier().fit(wine.bags, wine.labels).predict(wine.bags)
+    assert per_bag["predicted"].tolist() == per_instance["predicted"].tolist() == expected.tolist()
+
+
 def test_results_of_format_1_still_open(tmp_path):
     (folder := tmp_path / "figures/old").mkdir(parents=True)
     (folder / "results.json").write_text(RESULTS_1)
@@ -125,17 +137,21 @@ def test_every_option_of_load_has_a_flag():
     [
         ("info absent.csv", "no file, folder or data set 'absent.csv'"),
         ("info gap.csv", "On the command line, missing= is --missing"),
-        ("info cells.csv --bag \x1b[2J", r"\x1b[2J"),
+        ("info cells.csv --bag \x1b[2J", r"\\x1b\[2J"),
         ("predict absent.yaml cells.csv --out new.csv", "absent.yaml"),
         ("predict plain.yaml cells.csv --out new.csv", "names no chosen method"),
+        ("predict scaler.yaml cells.csv --out new.csv", "lacks features .*'alcohol'"),
+        ("predict scaler.yaml wine --out new.csv", "no attribute 'predict'"),
         ("init cells.csv", "cells.csv"),
     ],
 )
 def test_a_mistake_gets_a_message_and_status_1(tmp_path, capsys, command, message):
     (tmp_path / "gap.csv").write_text("bag,label,area\na,0,1\na,0,\nb,1,2\n")
     (tmp_path / "plain.yaml").write_text("format: 1\nnotebook: distances")
+    scaler = "chosen: {method: {class: BagScaler}}\nparameters: {data: wine}"
+    (tmp_path / "scaler.yaml").write_text(f"format: 1\nnotebook: report\n{scaler}")
     assert main(command.split()) == 1
-    assert message in capsys.readouterr().err
+    assert re.search(message, capsys.readouterr().err)
 
 
 def test_init_copies_the_notebooks_and_overwrites_nothing(tmp_path, capsys):

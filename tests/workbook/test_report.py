@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import redirect_stdout
 from io import StringIO
+from xml.etree import ElementTree
 
 import nbformat
 import numpy as np
@@ -49,8 +50,8 @@ def in_process(monkeypatch):
         return notebook
 
     monkeypatch.setattr("mibook.workbook.kernel.execute", execute)
-    for module in ("output", "report"):
-        monkeypatch.setattr(f"mibook.workbook.{module}.render", lambda *_: b"\x89PNG\r\n\x1a\n")
+    for drawer in ("output.render", "report._svg"):
+        monkeypatch.setattr(f"mibook.workbook.{drawer}", lambda *_: b"\x89PNG\r\n\x1a\n")
     return variables
 
 
@@ -79,7 +80,7 @@ def contents(folder):
 def test_from_a_file_of_awkward_text_to_a_page_and_to_predictions(tmp_path, capsys):
     table, odd = rows(separation=9), "<script>alert(1)</script>$a_b%"
     table["slide"] = "=" + table["slide"] + "é$^$"
-    table["label"] = table["label"].map({"a": odd, "b": "-Ж&"})
+    table["label"] = table["label"].map({"a": odd, "b": "-Ж細&"})
     table.rename(columns={"area": f"@{odd}"}).to_csv("my $cells.csv", index=False)
     assert main(["report", "my $cells.csv", *QUICK]) == 0
     folder, shown = tmp_path / "my $cells-report", capsys.readouterr()
@@ -94,6 +95,10 @@ def test_from_a_file_of_awkward_text_to_a_page_and_to_predictions(tmp_path, caps
     for link in (each["href"] for each in soup.find_all("a")):
         assert soup.find(id=link[1:]) if link[0] == "#" else (folder / link).is_file()
     assert r"\textless{}/script\textgreater{}\$a\_b\%" in (folder / "best-features.tex").read_text()
+    drawn = [
+        each.text for each in ElementTree.parse(folder / "profiles.svg").iterfind(".//{*}text")
+    ]
+    assert {f"class {odd}", "class -Ж細&"} <= set(drawn)
     ids = table["slide"].unique().tolist()
     assert read(folder / "predictions.csv")["bag"].tolist() == [f"'{each}" for each in ids]
     assert pd.read_parquet(folder / "predictions.parquet")["bag"].tolist() == ids
@@ -201,6 +206,22 @@ def test_every_method_on_every_kind_of_data(in_process, table, flags, expected):
     assert len(read("said-instances.csv")) == len(table)
 
 
+def test_the_rows_of_a_plain_table_keep_their_names(in_process):
+    table = (
+        rows(bag_size=1).rename(columns={"slide": "name"}).assign(name=lambda t: "n" + t["name"])
+    )
+    table.to_csv("cells.csv", index=False)
+    assert main(["report", "cells.csv", "--out", "r", "--bag", "None", *QUICK]) == 0
+    assert main(["predict", "r/report.yaml", "cells.csv", "--out", "new.csv"]) == 0
+    for path in ("r/predictions.csv", "new.csv"):
+        assert read(path)["name"].tolist() == table["name"].tolist()
+
+
+def test_a_rare_class_gets_fewer_folds_and_more_repeats():
+    plan = plan_report(mibook.make_bags(n_bags=8))
+    assert (plan.n_folds, plan.n_repeats) == (4, 5)
+
+
 def test_a_new_weighted_method_is_paired_with_its_plain_twin(monkeypatch):
     new = mibook.SetKernelClassifier(weighting=mibook.InstanceWeighting("wilcoxon"))
     monkeypatch.setitem(METHODS, "new", new)
@@ -223,6 +244,8 @@ def test_a_file_in_the_way_is_found_before_the_work(in_process, tmp_path, capsys
     assert main(["report", "features.csv", "--out", "."]) == 1
     assert "features.csv was not written by mibook" in capsys.readouterr().err
     assert contents(tmp_path) == before
+    assert main(["report", "features.csv", "--out", "features.csv/r"]) == 1
+    assert "features.csv is not a folder" in capsys.readouterr().err
     assert "result" not in in_process
 
 
