@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -73,9 +74,12 @@ class Report(Output):
         cover: bool = False,
     ) -> None:
         """As `Output.figure`, with an SVG file as well."""
-        super().figure(name, figure, table, caption, digits=digits, cover=cover)
-        if self.headless:
+        with warnings.catch_warnings(record=True) as caught:  # One for each letter and each format.
+            super().figure(name, figure, table, caption, digits=digits, cover=cover)
             svg = _svg(figure)
+        if any("missing from font" in str(each.message) for each in caught):
+            print(f"No font here has all the letters of {name}.pdf and .png; use {name}.svg.")
+        if self.headless:
             self._save({f"{name}.svg": svg} | exact_files(name, table))
             links = [f"{name}.{kind}" for kind in ("pdf", "svg", "csv")]
             self._blocks.append(page.picture(svg, caption, links))
