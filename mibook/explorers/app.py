@@ -44,7 +44,7 @@ def explore(
         working folder has one, and otherwise the working folder.
     settings : starting values, such as `distance="hausdorff"`; docs/explorer.md lists them.
     """
-    kernel = getattr(get_ipython(), "kernel", None)
+    kernel: Any = getattr(get_ipython(), "kernel", None)
     # Programs that run notebooks tell the kernel that nobody is there to answer.
     if hasattr(kernel, "get_parent") and not kernel.get_parent()["content"].get("allow_stdin"):
         print("The explorer needs someone at the controls: open this notebook in JupyterLab.")
@@ -106,7 +106,7 @@ class Explorer(w.VBox):
         for widget in self.controls.values():
             widget.observe(self._guard(), "value")
         self.tabs.observe(self._guard(), "selected_index")
-        actions = {
+        actions: dict[str, Callable[[Any], object]] = {
             "Pin": self._pin,
             "Clear pins": lambda _: self.pins.clear(),
             "Score kept-aside bags": partial(self._commission, self._look),
@@ -145,7 +145,7 @@ class Explorer(w.VBox):
         if hasattr(self, "_worker"):
             self._worker.close()
             self.study = None
-            for widget in _descendants(self):
+            for widget in (*_descendants(self), self.layout):
                 widget.close()
         super().close()
 

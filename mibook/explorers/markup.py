@@ -6,21 +6,22 @@ from ..data.summary import _escape as escape
 
 STYLE = """<style>
 .mibook-explorer { max-width: 1150px; --jp-widgets-inline-label-width: 96px; }
-.mibook-explorer .widget-html-content { line-height: 1.45; min-width: 0; overflow-wrap: anywhere; }
+.mibook-explorer .widget-html-content { line-height: 1.4; min-width: 0; overflow-wrap: break-word; }
 .mibook-explorer .widget-tab-contents { padding: 8px; }
 .mibook-explorer .widget-readout { min-width: 66px; }
 .mibook-explorer .widget-hslider .slider-container { flex: 1 1 60px; margin-right: 0; }
 .mibook-explorer p { margin: 2px 0; }
 .mibook-explorer table { width: 100%; border-collapse: collapse; }
-.mibook-explorer th, .mibook-explorer td { padding: 1px 10px 1px 0; text-align: left; }
+.mibook-explorer th, .mibook-explorer td { padding: 1px 8px 1px 0; text-align: left; }
 .mibook-explorer thead { border-bottom: 1px solid var(--jp-border-color1, #ccc); }
-.mibook-explorer tbody th { white-space: nowrap; }
+.mibook-explorer th { white-space: nowrap; }
 .mibook-explorer img { max-height: 330px; object-fit: contain; background: white; margin: 0; }
 .mibook-explorer pre { padding: 8px; overflow-x: auto; background: var(--jp-layout-color2, #eee); }
 .mibook-number { white-space: nowrap; font-variant-numeric: tabular-nums; width: 1%; }
-.mibook-note { color: var(--jp-ui-font-color2, #666); }
+.mibook-note { opacity: 0.75; }
 .mibook-error { padding: 4px 8px; border-left: 4px solid var(--jp-error-color1, #d32f2f); }
-.mibook-bar { width: 30%; }
+.mibook-bar { width: 28%; }
+.mibook-held_out_error .mibook-bar, .mibook-training_error .mibook-bar { width: 20%; }
 .mibook-bar svg { display: block; color: var(--jp-brand-color1, #0072b2); overflow: visible; }
 .mibook-panel { padding: 2px 6px 6px; box-sizing: border-box; margin: 0; overflow: hidden; }
 .mibook-stale { opacity: 0.4; transition: opacity 0.2s 0.5s; }
@@ -43,8 +44,11 @@ def problem(error: Exception) -> str:
 
 
 def table(headings: list[str], rows: list[str]) -> str:
-    """A table from plain headings, and rows that are HTML cells."""
-    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
+    """A table from plain headings, and rows of HTML cells. An estimate follows the first cell."""
+    head = "".join(
+        f'<th colspan="{1 + (place == 1)}">{escape(heading)}</th>'
+        for place, heading in enumerate(headings)
+    )
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
@@ -69,4 +73,4 @@ def estimate_cells(row: pd.Series, *, top: float = 1.0) -> str:
 def estimates(title: str, rows: pd.DataFrame) -> str:
     """A table of estimates, named by their index."""
     cells = [cell(name) + estimate_cells(row) for name, row in rows.iterrows()]
-    return table([title, "% (95 % interval)", ""], cells)
+    return table([title, "% (95 % interval)"], cells)

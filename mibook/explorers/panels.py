@@ -1,11 +1,14 @@
 """What the views show: plain functions from a study and settings to text and a picture."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
@@ -15,7 +18,6 @@ from ..classifiers.explanations import last_step, matched_pairs
 from ..distances import default_gamma, pairwise_distances
 from ..evaluation import SCORE_TITLES, Comparison, Samples, prepare_bags, training_samples
 from ..features import log_counts, rank_features
-from ..plots.style import render
 from . import markup
 from .controls import METHOD, Settings, Span, describe, only
 from .markup import cell, note
@@ -34,9 +36,20 @@ class Shown:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def _picture(figure: Figure, caption: str, size: tuple[float, float] = (3.7, 2.9)) -> Shown:
+def _picture(
+    figure: Figure,
+    caption: str,
+    size: tuple[float, float] = (3.7, 2.9),
+    box: tuple[float, float, float, float] | None = None,
+) -> Shown:
+    """Draw once, where `savefig` draws twice. A fixed `box` for the axes saves the layout too."""
     figure.set_size_inches(size)
-    return Shown(note(caption), render(figure, "png"))
+    if box:
+        figure.set_layout_engine("none")
+        figure.axes[0].set_position(box)
+    file = io.BytesIO()
+    FigureCanvasAgg(figure).print_png(file, pil_kwargs={"compress_level": 1})
+    return Shown(note(caption), file.getvalue())
 
 
 def _estimate(result: Comparison) -> pd.DataFrame:
@@ -96,8 +109,8 @@ def _distances(study: Study, s: Settings) -> FloatArray:
     if len(bags) < 3:
         raise ValueError("Pictures of distances need at least three bags.")
     if len(bags) < len(study.bags):  # Shared bags would compute the pairs that are not drawn too.
-        bags = bags.recall("pictured", lambda: Bags(bags))
-        return study.bags.recall(repr(s), lambda: pairwise_distances(bags, **_distance(s)))
+        key = repr(only(s, "distance"))
+        return study.bags.recall(key, lambda: pairwise_distances(Bags(bags), **_distance(s)))
     return pairwise_distances(bags, **_distance(s))
 
 
@@ -139,13 +152,13 @@ def matches(study: Study, s: Settings) -> Shown:
     both = np.pad(np.vstack([a.instances, b.instances]), [(0, 0), (0, 1)])
     with np.errstate(invalid="ignore"):  # Identical instances have no variance to share out.
         flat = PCA(2, random_state=0).fit_transform(both)
-    figure = plots.plot_links(*np.split(flat, [a.n_instances]), links, {name: value})
+    figure = plots.plot_links(flat[: a.n_instances], flat[a.n_instances :], links, {name: value})
     closest = pairs.drop_duplicates(["instance", "partner"]).head(SHOWN_PAIRS)
     listed = ", ".join(
         f"A{row.instance}–B{row.partner} ({row.distance:.3g})" for row in closest.itertuples()
     )
     caption += f" Closest matches: {listed}. The picture is on the first two principal components."
-    return _picture(figure, caption, (7.4, 2.4))
+    return _picture(figure, caption, (7.4, 2.4), (0.01, 0.13, 0.98, 0.76))
 
 
 # Weights
@@ -159,10 +172,12 @@ def _with_and_without(s: Settings) -> dict[str, Settings]:
 def training_error(study: Study, s: Settings) -> Shown:
     if s["classifier"] != "knn":
         return Shown(note("Only knn has a training error, for which each bag leaves itself out."))
+
+    def errors(each: Settings) -> pd.Series:
+        return _errors(training_samples(study.score(each)))
+
     rows = {
-        name: study.recall(
-            ("training", each), lambda each=each: _errors(training_samples(study.score(each)))
-        )
+        name: study.recall(("training", each), partial(errors, each))
         for name, each in _with_and_without(s).items()
     }
     caption = "Training bags keep weights learned from their own labels, so this flatters."
@@ -185,7 +200,7 @@ def held_out_error(study: Study, s: Settings) -> Shown:
 def weighted_bag(study: Study, s: Settings) -> Shown:
     if "bag" not in s:
         return Shown()
-    position = study.pictured[s["bag"]]
+    position = int(study.pictured[s["bag"]])
     train = next(train for train, _ in study.folds(s) if position in train)
     model = last_step(study.method(s).fit(study.bags[train], study.labels[train]))
     weights = model.bags_.weights[np.searchsorted(train, position)]
@@ -198,7 +213,10 @@ def weighted_bag(study: Study, s: Settings) -> Shown:
         f"instances, with weights from {weights.min():.2f} to {weights.max():.2f}, as learned in "
         "the first fold that trains on it."
     )
-    shown = _picture(figure, caption, (7.4, figure.get_figheight() if shape else 2.2))
+    if shape:
+        shown = _picture(figure, caption, (7.4, figure.get_figheight()))
+    else:
+        shown = _picture(figure, caption, (7.4, 2.2), (0.09, 0.2, 0.89, 0.75))
     low, high = np.percentile(np.concatenate(model.weighting_.scores_), [0.5, 99.5])
     step = 10 ** np.floor(np.log10((high - low) or 1) - 1.5)
     span = Span(np.floor(low / step) * step, np.ceil(high / step) * step, step)
@@ -230,7 +248,10 @@ def curve(study: Study, s: Settings) -> Shown:
     results[every] = study.score({**s, "n_features": None})
     table = pd.DataFrame({n: _estimate(each).loc[NAME] for n, each in results.items()}).T
     table = (100 * table.clip(0, 1)).rename_axis("count").reset_index()
-    labels = {"xlabel": "Features kept", "ylabel": f"Held-out {SCORE_TITLES[s['scoring']]} (%)"}
+    labels: dict[str, Any] = {
+        "xlabel": "Features kept",
+        "ylabel": f"Held-out {SCORE_TITLES[s['scoring']]} (%)",
+    }
     best = table.loc[table["mean"].idxmax()]
     caption = f"In a 95 % band. The highest point is {best['mean']:.1f} % at {best['count']:.0f}."
     return _picture(plots.plot_curves(table, x="count", log_x=True, **labels), caption)
@@ -270,7 +291,7 @@ def pinned(study: Study, s: Settings, pins: Sequence[Settings]) -> str:
         except ValueError as error:
             cells = f'<td colspan="3">{markup.problem(error)}</td>'
         rows.append(cell(describe(pin)) + cells)
-    headings = ["Pinned", f"{_score_title(s)}, %", "", "Against the first"]
+    headings = ["Pinned", f"{_score_title(s)}, %", "Against the first"]
     return markup.table(headings, rows) if pins else ""
 
 
@@ -286,7 +307,7 @@ def kept_aside(study: Study) -> str:
         for look in looks
     ]
     caption = "These bags have now been used more than once, so the best of these scores flatters."
-    html = markup.table(["Kept aside", "% (95 % interval)", "", ""], rows)
+    html = markup.table(["Kept aside", "% (95 % interval)", ""], rows)
     return html + (note(caption) if len(looks) > 1 else "")
 
 

@@ -1,7 +1,8 @@
 """The controls that choose the data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -61,16 +62,16 @@ class SourcePicker(w.VBox):
     def __init__(self, source: Source, guard: Callable[[Callable[[Any], None]], Any]) -> None:
         self._uploads = TemporaryDirectory(prefix="mibook-")
         self.named = w.Dropdown(description="Data set", options=[OWN, *NAMED], layout=WIDE)
-        self.path = w.Text(description="Path", placeholder="a file or folder, then Enter")
-        self.typed = w.Text(description="More options", placeholder="missing: impute, drop: id")
+        text = partial(w.Text, continuous_update=False, layout=WIDE)
+        self.path = text(description="Path", placeholder="file or folder")
+        self.typed = text(description="More options", placeholder="missing: impute")
         self.upload = w.FileUpload(description="Upload a file", layout=WIDE)
         self.roles = {
             role: w.Dropdown(description=f"{role.title()} column", options=[UNAIDED], layout=WIDE)
             for role in ROLES
         }
         super().__init__([self.named, self.path, self.upload, *self.roles.values(), self.typed])
-        for text in (self.path, self.typed):
-            text.continuous_update, text.layout = False, WIDE
+        self._own: Source | None = None
         self._start(source)
         self.named.observe(guard(self._choose), "value")
         self.path.observe(guard(self._choose), "value")
@@ -83,12 +84,15 @@ class SourcePicker(w.VBox):
             offer(widget, dict.fromkeys([UNAIDED, NO_COLUMN, *columns, widget.value]).keys())
             show(widget, bool(columns))
 
+    def _hold(self, source: Source) -> None:
+        self.source, self._own = source, self._own if source.name in NAMED else source
+
     def _start(self, source: Source) -> None:
-        """Begin afresh on another source."""
-        self.source = source
+        """Set the widgets to another source."""
+        self._hold(replace(source))  # A new object, so that it is read again.
         self.named.value = source.name if source.name in NAMED else OWN
         self.path.value = "" if source.name in NAMED or source.is_upload else source.name
-        self.typed.value = ""
+        self.typed.value = source.typed
         for role, widget in self.roles.items():
             column = source.options.get(role, UNAIDED)
             widget.options = [NO_COLUMN if column is None else column]
@@ -98,6 +102,8 @@ class SourcePicker(w.VBox):
     def _choose(self, change: Any) -> None:
         if change.new.strip() not in ("", OWN):
             self._start(Source(change.new.strip()))
+        else:
+            self._start(self._own if change.new == OWN and self._own else self.source)
 
     def _receive(self, change: Any) -> None:
         for file in change.new:
@@ -111,4 +117,4 @@ class SourcePicker(w.VBox):
         for role, widget in self.roles.items():
             if widget.value != UNAIDED:
                 options[role] = None if widget.value == NO_COLUMN else widget.value
-        self.source = Source(self.source.data, options, self.typed.value, self.source.is_upload)
+        self._hold(replace(self.source, options=options, typed=self.typed.value))

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from ..bags import IntArray, Value
+from ..bags import Bags, IntArray, Value, digest
 from ..classifiers import BagImputer
 from ..data import Dataset
 from ..evaluation import BASELINES, Comparison, compare, make_folds
-from ..evaluation.fitting import FoldFitter
+from ..evaluation.fitting import FoldFitter, steps_before_knn
 from ..evaluation.folds import Fold, most_folds
 from ..evaluation.scores import Answers
 from ..memo import MEMO_BYTES, Memo
@@ -24,6 +25,9 @@ RANDOM_STATE = 0
 NAME = "tuned"
 MOST_PICTURED = 400
 """Bags in the matrix, the map and the menus."""
+OWN_PASS = ("average", "complete", "convolution", "emd", "matching")
+"""The distances that are not reduced from the nearest table, which the others share."""
+_STUDIES: WeakSet["Study"] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -60,13 +64,21 @@ class Study:
         if self.aside_one_in:
             parts = make_folds(data.bags, labels, aside_one_in, random_state=RANDOM_STATE)
             self.tuning, self.aside = parts[0]
-        self.bags, self.labels = data.bags[self.tuning].shared(), labels[self.tuning]
-        budget = int(np.clip(40 * self.bags.nbytes, MEMO_BYTES / 8, MEMO_BYTES))
-        self.bags.origin = replace(self.bags.origin, memo=Memo(budget))
+        self._unshared = data.bags[self.tuning]
+        self.bags, self.labels = self._unshared.shared(), labels[self.tuning]
+        _STUDIES.add(self)
+        for study in list(_STUDIES):  # Running a cell again leaves its last explorer alive.
+            study._forget()
         places = np.linspace(0, len(self.bags) - 1, min(len(self.bags), MOST_PICTURED), dtype=int)
         self.pictured: IntArray = np.argsort(self.labels, kind="stable")[places]
         """The positions of the bags that are drawn, sorted by class."""
         self._results: LRUCache = LRUCache(128)
+
+    def _forget(self) -> None:
+        """Start an empty store for passes over the instances, sized for the folds of this data."""
+        assert self.bags.origin is not None
+        budget = int(np.clip(40 * self.bags.nbytes, MEMO_BYTES / 8, MEMO_BYTES))
+        self.bags.origin = replace(self.bags.origin, memo=Memo(budget))
 
     def recall(self, key: object, compute: Callable[[], Value]) -> Value:
         """A small result that depends on this study and on `key`, which is plain values."""
@@ -76,7 +88,7 @@ class Study:
 
     def title(self, position: int) -> str:
         """A bag's id and label."""
-        return f"{self.bags.ids[position]} ({self.labels[position]})"
+        return f"{self.bags.ids[position]} (class {self.labels[position]})"
 
     def options(self) -> dict[str, Any]:
         """The options of the controls that depend on the data. The last bag pictured is -1."""
@@ -142,6 +154,18 @@ class Study:
     def look_key(self, settings: Settings) -> Hashable:
         return self.identify(settings), self.aside_one_in, settings["scoring"]
 
+    def _fitter(self, fold: Fold, methods: dict[str, Any]) -> FoldFitter:
+        """Where each fold makes a pass of its own, kNN needs only the test bags' part of it."""
+        method = methods.get(NAME)
+        if not (method and steps_before_knn(method) and method[-1].distance in OWN_PASS):
+            return FoldFitter(self.bags, self.labels, fold)
+
+        def make() -> tuple[FoldFitter, Bags, Bags]:
+            """The fitter remembers its distances. The bags tell the memo how large it is."""
+            return FoldFitter(self._unshared, self.labels, fold), self.bags, self.bags
+
+        return self.bags.recall((digest(*fold), repr(method[:-1])), make)[0]
+
     def _compare(self, key: object, methods: dict[str, Any], settings: Settings) -> Comparison:
         folds = self.folds(settings)
 
@@ -149,7 +173,7 @@ class Study:
             answers: dict[int, Answers] = {}
 
             def run(index: int) -> None:
-                answers[index] = FoldFitter(self.bags, self.labels, folds[index]).answer(methods)
+                answers[index] = self._fitter(folds[index], methods).answer(methods)
 
             run(0)  # By itself, so that a pass that serves all folds takes every core.
             run_tasks(run, range(1, len(folds)), n_jobs=None, title="Folds")

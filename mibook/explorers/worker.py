@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ..parallel import check_stopped, supervise
 
@@ -13,10 +14,10 @@ class Worker:
     """Runs the latest job. `report(title, finished, total)` hears of its progress."""
 
     def __init__(self, report: Callable[[str, int, int], object]) -> None:
-        self._report = report
+        self._report, self._blas = report, ThreadpoolController()
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="mibook-explorer")
         self._stopped = np.zeros(1, dtype=bool)
-        self._latest = self._pool.submit(int)
+        self._latest = self._pool.submit(lambda: None)
 
     def submit(self, job: Callable[[], object]) -> None:
         """Drop the job in hand, and start this one."""
@@ -25,7 +26,8 @@ class Worker:
 
         def run() -> None:
             supervise(stopped, self._report)
-            with suppress(KeyboardInterrupt):
+            # The folds take the cores, and BLAS's own threads would only spin beside them.
+            with suppress(KeyboardInterrupt), self._blas.limit(limits=1):
                 check_stopped()
                 job()
 

@@ -28,9 +28,10 @@ def serve(folder):
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
         *("--ip=127.0.0.1", "--port=0", f"--IdentityProvider.token={token}"),
         *("--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"),
-        "--LabApp.news_url=",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
+    (private / "labconfig").mkdir(parents=True)
+    offline = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+    (private / "labconfig" / "page_config.json").write_text(json.dumps(offline))
     variables = os.environ | dict.fromkeys(names, str(private))
     server = subprocess.Popen(command, cwd=folder, env=variables)
     try:
