@@ -50,6 +50,9 @@ class Plan:
         passes = 4 * estimate_seconds(bags) + 1e-7 * bags.instances.size
         rescaled = any(isinstance(each, Pipeline) for each in self.methods.values())
         comparing = (4.5 if rescaled else 1.5) * passes + n_methods * (8e-3 + 4e-8 * len(bags) ** 2)
+        for method in map(last_step, self.methods.values()):
+            if hasattr(method, "estimate_seconds"):
+                comparing += 2.7 * method.estimate_seconds(bags)  # With three smaller inner fits.
         scoring = passes + 3e-8 * len(bags) * bags.n_instances
         return self.n_folds * (self.n_repeats * comparing + scoring)
 

@@ -9,10 +9,11 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from ..bags import Bags
-from ..classifiers import BagImputer, BagScaler
+from ..classifiers import BagScaler
 from ..data import ColumnError, Dataset, load_new
 from ..data.errors import listing
 from ..evaluation import from_settings
+from ..evaluation.methods import _imputing
 from ..weighting import InstanceWeighting
 from .config import Config
 from .plan import load_checked
@@ -58,8 +59,7 @@ def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.
         ) from None
     bags, unseen = known.bags, data.bags
     if bags.has_missing or unseen.has_missing:
-        imputer = BagImputer().fit(bags)
-        bags, unseen = imputer.transform(bags), imputer.transform(unseen)
+        model, scorer = _imputing(model), _imputing(scorer)
 
     predicted = model.fit(bags, known.labels).predict(unseen)
     classes, rows = model.classes_, np.arange(len(unseen))

@@ -109,6 +109,17 @@ def test_a_method_saved_as_a_parameter_predicts_too(tmp_path):
     assert per_bag["predicted"].tolist() == per_instance["predicted"].tolist() == expected.tolist()
 
 
+def test_gaps_in_new_bags_are_filled_as_the_saved_method_says(tmp_path):
+    (tmp_path / "skewed.csv").write_text("bag,label,area\np,a,0\nq,a,1\nr,a,2\ns,b,20\nt,b,90\n")
+    new = pd.DataFrame({"bag": ["x", "y"], "area": [None, 80]})
+    knn = "{class: BagKNeighborsClassifier, n_neighbors: 1}"
+    by_median = f"{{class: Pipeline, steps: [{{class: BagImputer, method: median}}, {knn}]}}"
+    for method, expected in ((knn, "b"), (by_median, "a")):
+        parameters = f"{{data: skewed.csv, method: {method}}}"
+        (tmp_path / "a.yaml").write_text(f"format: 1\nnotebook: tuned\nparameters: {parameters}")
+        assert predict(read_config("a.yaml"), new, missing="impute")[0]["predicted"][0] == expected
+
+
 def test_results_of_format_1_still_open(tmp_path):
     (folder := tmp_path / "figures/old").mkdir(parents=True)
     (folder / "results.json").write_text(RESULTS_1)
