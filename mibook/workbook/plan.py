@@ -17,7 +17,7 @@ from ..distances import estimate_seconds
 from ..evaluation import BASELINES, from_settings, to_settings
 from ..evaluation.folds import most_folds
 from ..evaluation.methods import build_methods, split_name
-from ..options import check_count, check_positive
+from ..options import check_count, check_memory, check_positive
 from ..parallel import count_threads
 from ..weighting import InstanceWeighting
 
@@ -111,6 +111,8 @@ def plan_report(
     """
     bags, labels, allowed = dataset.bags, dataset.labels, 60 * check_positive("minutes", minutes)
     assert labels is not None
+    # Each of two threads holds a table of distances between bags, a scaled copy and a kernel.
+    check_memory(CORES * 3 * 8 * len(bags) ** 2, f"A report on {len(bags):,} bags", "Use a sample.")
     most = max(2, most_folds(bags, labels))
     designs = []
     for usual in DESIGNS:

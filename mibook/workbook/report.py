@@ -64,18 +64,11 @@ class Report(Output):
         display(HTML(escape_html(text, tag=tag)))
 
     def figure(
-        self,
-        name: str,
-        figure: Figure,
-        table: pd.DataFrame,
-        caption: str,
-        *,
-        digits: int = 6,
-        cover: bool = False,
+        self, name: str, figure: Figure, table: pd.DataFrame, caption: str, **options: Any
     ) -> None:
         """As `Output.figure`, with an SVG file as well."""
         with warnings.catch_warnings(record=True) as caught:  # One for each letter and each format.
-            super().figure(name, figure, table, caption, digits=digits, cover=cover)
+            super().figure(name, figure, table, caption, **options)
             svg = _svg(figure)
         if any("missing from font" in str(each.message) for each in caught):
             print(f"No font here has all the letters of {name}.pdf and .png; use {name}.svg.")

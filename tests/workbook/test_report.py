@@ -217,6 +217,13 @@ def test_the_rows_of_a_plain_table_keep_their_names(in_process):
         assert read(path)["name"].tolist() == table["name"].tolist()
 
 
+def test_too_many_bags_are_refused_before_the_work():
+    sizes = np.ones(500_000, dtype=int)
+    data = mibook.Dataset(mibook.Bags.from_packed(sizes[:, None], sizes), sizes.cumsum() % 2)
+    with pytest.raises(ValueError, match=r"500,000 bags needs .* GB"):
+        plan_report(data)
+
+
 def test_a_rare_class_gets_fewer_folds_and_more_repeats():
     plan = plan_report(mibook.make_bags(n_bags=8))
     assert (plan.n_folds, plan.n_repeats) == (4, 5)
