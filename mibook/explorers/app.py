@@ -46,7 +46,8 @@ def explore(
     """
     kernel: Any = getattr(get_ipython(), "kernel", None)
     # Programs that run notebooks tell the kernel that nobody is there to answer.
-    if hasattr(kernel, "get_parent") and not kernel.get_parent()["content"].get("allow_stdin"):
+    request = kernel.get_parent().get("content", {}) if hasattr(kernel, "get_parent") else {}
+    if request.get("allow_stdin") is False:
         print("The explorer needs someone at the controls: open this notebook in JupyterLab.")
         return None
     for name, value in settings.items():

@@ -65,7 +65,7 @@ class SourcePicker(w.VBox):
         text = partial(w.Text, continuous_update=False, layout=WIDE)
         self.path = text(description="Path", placeholder="file or folder")
         self.typed = text(description="More options", placeholder="missing: impute")
-        self.upload = w.FileUpload(description="Upload a file", layout=WIDE)
+        self.upload = w.FileUpload(description="Upload, up to 10 MB", layout=WIDE)
         self.roles = {
             role: w.Dropdown(description=f"{role.title()} column", options=[UNAIDED], layout=WIDE)
             for role in ROLES

@@ -84,7 +84,9 @@ def features(page, musk):
     enter(page, "Class centre a", 0.15)
     expect(panel(page, "segmentation")).to_contain_text("probability 0.55")
     expect(panel(page, "curve")).to_contain_text("The highest point")
-    control(page, "Number kept").locator(".noUi-handle").press("End")
+    slider = control(page, "Number kept")
+    slider.locator(".noUi-handle").drag_to(slider.locator(".widget-readout"))
+    shows(panel(page, "score"), 0, score(musk, Knn("smd", 5)))
 
 
 def own_file(page, data, folder):

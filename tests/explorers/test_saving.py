@@ -9,6 +9,7 @@ import mibook
 from mibook.evaluation import from_settings
 from mibook.workbook import read_config, run
 from mibook.workbook.plan import load_checked
+from mibook.workbook.prediction import predict
 from tests.explorers.driving import as_table, errors, expected, move, numbers, pane, press, text
 
 SETTINGS = {"score": "pearson", "selection": "fraction", "share": 0.35, "n_features": 3, "cv": 3}
@@ -26,6 +27,10 @@ def test_mibook_run_gives_both_scores(explore, data, tmp_path):
     assert all(each in text(pane(explorer, "score")) for each in said["tuning folds"])
     assert said["kept aside", "tuned"] in text(explorer.tables)
     assert "among 2 settings" in results.verdict[0]
+    model = from_settings(config.parameters["method"])
+    cells = mibook.load(tmp_path / "my cells.csv")
+    predicted = predict(config, tmp_path / "my cells.csv")[0]["predicted"]
+    assert list(predicted) == list(model.fit(cells.bags, cells.labels).predict(cells.bags))
 
 
 @pytest.mark.parametrize("kind", ["name", "named Dataset", "Dataset", "DataFrame", "upload"])
