@@ -1,3 +1,4 @@
+import gc
 import threading
 from dataclasses import replace
 
@@ -95,6 +96,18 @@ def test_a_burst_of_changes_ends_on_the_last_and_leaves_no_widgets_behind(explor
     assert len(widget._instances) == opened
     explorer.close()
     assert len(widget._instances) == before
+
+
+def test_moving_a_threshold_keeps_no_thinned_bags(explore, data):
+    def count():
+        gc.collect()
+        return sum(type(each) is mibook.Bags for each in gc.get_objects())
+
+    explorer = move(explore(data, score="pearson", selection="above"), "Weights")
+    before = count()
+    for threshold in (0.05, 0.1, 0.15, 0.2):
+        move(explorer, threshold=threshold)
+    assert count() <= before
 
 
 @pytest.mark.parametrize(
