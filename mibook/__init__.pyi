@@ -1,4 +1,5 @@
 from .bags import Bags as Bags
+from .classifiers import AutoBagClassifier as AutoBagClassifier
 from .classifiers import BagImputer as BagImputer
 from .classifiers import BagKNeighborsClassifier as BagKNeighborsClassifier
 from .classifiers import BagPooler as BagPooler
