@@ -245,3 +245,62 @@ def kept_instances(scores, rule, cutoff=None):
         "gap": lambda: ranks <= np.argmax(-np.diff(np.sort(scores)[::-1])),
     }
     return kept[rule]() | (ranks == 0)
+
+
+# Automatic weighting
+
+
+def score_and_spread(bag, others, labels):
+    """Per instance: its best correlation with nearness to a class, and its distances' spread."""
+    table = np.column_stack([instance_distances(bag, other).min(axis=1) for other in others])
+    scores = [max(-np.corrcoef(row, labels == c)[0, 1] for c in set(labels)) for row in table]
+    return np.array(scores), table.std(axis=1)
+
+
+def hub_factors(distances, groups, powers):
+    columns = [distances[groups != group, j] for j, group in enumerate(groups)]
+    mean = np.array([column.mean() for column in columns])
+    radius = np.array([np.sort(column)[:10].mean() for column in columns])
+    size = (0.01 + mean / mean.mean()) ** powers[0] * (0.01 + radius / radius.mean()) ** powers[1]
+    return np.exp(np.log(size).mean()) / size
+
+
+def neighbor_merit(distances, labels, groups):
+    shares = []
+    for row, label, group in zip(distances, labels, groups, strict=True):
+        ranked = [j for j in np.argsort(row, kind="stable") if groups[j] != group][:12]
+        shares.append(np.average(labels[ranked] == label, weights=0.7 ** np.arange(len(ranked))))
+    return np.mean([np.mean(np.array(shares)[labels == c]) for c in set(labels)])
+
+
+def auto_distances(bags, labels, groups, queries):
+    """From each query to each training bag, under the weights and hub factors of highest merit."""
+    ours = [
+        score_and_spread(bag, bags[groups != group], labels[groups != group])
+        for bag, group in zip(bags, groups, strict=True)
+    ]
+    theirs = [score_and_spread(bag, bags, labels) for bag in queries]
+    scores, spreads = np.hstack(ours)
+
+    def smd(rows, measures, sharpness, by_spread):
+        def weights(score, spread):
+            z = np.clip((score - scores.mean()) / scores.std(ddof=1), -6, 6)
+            return np.exp(sharpness * z) / np.maximum(spread / spreads.mean(), 0.1) ** by_spread
+
+        def one(a, v, b, w):
+            d = instance_distances(a, b)
+            there = np.average(d.min(axis=1), weights=weights(*v))
+            return (there + np.average(d.min(axis=0), weights=weights(*w))) / 2
+
+        columns = list(zip(bags, ours, strict=True))
+        return np.array([[one(*a, *b) for b in columns] for a in zip(rows, measures, strict=True)])
+
+    candidates = []
+    for rule in [(sharpness, by) for sharpness in (0, 0.5, 1, 2) for by in (False, True)]:
+        distances = smd(bags, ours, *rule)
+        for powers in [(0, 0), (0, 0.5), (0.25, 0.5), (0.5, 0.5)]:
+            factors = hub_factors(distances, groups, powers)
+            merit = round(neighbor_merit(distances * factors, labels, groups), 9)
+            candidates.append((merit, rule, factors))
+    _, rule, factors = max(candidates, key=lambda candidate: candidate[0])
+    return smd(queries, theirs, *rule) * factors

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from ..bags import Bags, FloatArray, IntArray, as_bags
 from ..distances import check_options, instance_distances
-from .neighbors import NeighborVote
+from .neighbors import BagKNeighborsClassifier, NeighborVote
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Explanation:
     neighbors: pd.DataFrame
     """The voters, nearest first: `neighbor` (id), `position`, `label`, `distance`, `votes`."""
     pairs: pd.DataFrame
-    """`matched_pairs` of the bag with each `neighbor`."""
+    """`matched_pairs` of the bag with each `neighbor`. Shares include its hub factor."""
 
 
 def last_step(model: Any) -> Any:
@@ -69,6 +69,9 @@ def explain_bag(model: Any, bag: Bags | ArrayLike) -> Explanation:
     }
     options = {name: getattr(model, name) for name in ("distance", "metric", "k", "pairing")}
     pairs = [matched_pairs(query, model.bags_[[voter]], **options) for voter in voters]
+    if isinstance(model, BagKNeighborsClassifier):
+        for each, factor in zip(pairs, model.hub_factors_[voters], strict=True):
+            each["share"] *= factor
     return Explanation(
         model.classes_[np.bincount(model.codes_, votes).argmax()],
         _weights(query),

@@ -10,6 +10,8 @@ from ..bags import Bags, BagsLike, FloatArray, IntArray
 from ..distances import DISTANCES
 from ..options import check_count
 from ..weighting import Evidence, InstanceWeighting
+from ..weighting.auto import tuning_seconds
+from ..weighting.hubs import best_correction, stratified_sample
 from .base import DistanceClassifier
 
 TIE = 1e-12
@@ -78,6 +80,8 @@ class BagKNeighborsClassifier(NeighborVote):
 
     `distance`, `metric`, `k`, `gamma`, `pairing` and `n_jobs` are those of `pairwise_distances`.
     For a directed distance the query is the row bag. `weighting` is an `InstanceWeighting`.
+    If that corrects for hubs, each training bag's distances are multiplied by its entry in
+    `hub_factors_`, and `hub_powers_` tells how strongly.
 
     Examples
     --------
@@ -110,16 +114,38 @@ class BagKNeighborsClassifier(NeighborVote):
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
         self._learn(X, y)
         self._check_voters("n_neighbors", self.n_neighbors)
+        self.hub_powers_, self.hub_factors_ = (0.0, 0.0), np.ones(len(self.bags_))
+        if self.weighting_ and self.weighting_.wants_hubs_corrected:
+            probes = stratified_sample(self.codes_)
+            distances, groups = self._from_training(probes)
+            _, self.hub_powers_, self.hub_factors_ = best_correction(
+                distances, probes, self.codes_, groups
+            )
         return self
+
+    def estimate_seconds(self, bags: Bags) -> float:
+        """Roughly what tuning the weighting adds to a fit on one core, from the shape alone."""
+        return tuning_seconds(bags) if self.weighting and self.weighting.wants_hubs_corrected else 0
+
+    def _from_training(self, rows: IntArray) -> tuple[FloatArray, IntArray]:
+        """The distances from some training bags to all of them, and the group of each of those."""
+        bags = self.bags_
+        groups = Evidence(bags, bags, self.codes_, is_training=True).groups[0]
+        if len(rows) < len(bags) / 2:
+            return self._distances(bags[rows], bags), groups
+        return self._distances(bags)[rows], groups
+
+    def _to_voters(self, queries: Bags) -> FloatArray:
+        return self._distances(queries, self.bags_) * self.hub_factors_
 
     def kneighbors(self, X: BagsLike) -> tuple[FloatArray, IntArray]:
         """Each query's distances to its neighbours, and their positions among the training bags."""
-        distances = self._distances(self._queries(X), self.bags_)
+        distances = self._to_voters(self._queries(X))
         columns = nearest(distances, self.n_neighbors)
         return np.take_along_axis(distances, columns, axis=1), columns
 
     def _voters(self, queries: Bags) -> tuple[FloatArray, IntArray]:
-        distances = self._distances(queries, self.bags_)
+        distances = self._to_voters(queries)
         return distances, _one_vote_each(distances, self.n_neighbors)
 
     def training_proba(self, positions: ArrayLike | None = None) -> FloatArray:
@@ -130,11 +156,8 @@ class BagKNeighborsClassifier(NeighborVote):
         check_is_fitted(self)
         bags = self.bags_
         rows = np.arange(len(bags))[slice(None) if positions is None else np.asarray(positions)]
-        if len(rows) < len(bags) / 2:
-            distances = self._distances(bags[rows], bags)
-        else:
-            distances = self._distances(bags)[rows]
-        groups = Evidence(bags, bags, self.codes_, is_training=True).groups[0]
+        distances, groups = self._from_training(rows)
+        distances = distances * self.hub_factors_
         outside = groups[rows, None] != groups
         if not outside.any():
             raise ValueError("All training bags are in one group, so no others can classify them.")

@@ -23,9 +23,11 @@ from ..classifiers import (
 from ..classifiers.machines import table_svm
 from ..distances import DISTANCES, METRICS, estimate_seconds
 from ..options import check_choice, check_count
+from ..weighting import InstanceWeighting
 
 METHODS: dict[str, Any] = {
     **{f"knn_{name}": BagKNeighborsClassifier(name) for name in DISTANCES},
+    "knn_weighted": BagKNeighborsClassifier(weighting=InstanceWeighting()),
     "citation_knn": CitationKNNClassifier(),
     "dissimilarity": DissimilarityClassifier(),
     "set_kernel": SetKernelClassifier(),
@@ -34,6 +36,8 @@ ON_REQUEST = ("knn_smd_pooled", "knn_smd_sum")
 COSTLY = ("emd", "matching")
 COSTLY_SECONDS = 2.0
 """What a default method on a costly distance may take over all folds, by `estimate_seconds`."""
+WEIGHTING_SECONDS = 10.0
+"""What tuning a default method's weighting may take over all folds."""
 
 SCALINGS = {"none": "", "standard": " (scaled)", "minmax": " (minmax)"}
 """What each scaling adds to a method's name."""
@@ -91,6 +95,8 @@ def build_methods(
             n_passes = 1 if each == "none" and not bags.has_missing else n_folds
             if methods is None and (reason := _obstacle(base, bags, metric, n_passes)):
                 left_out[full_name] = reason
+            elif methods is None and _tunes_too_long(base, bags, n_folds):
+                left_out[full_name] = "too costly"
             elif each == "none":
                 _add(built, full_name, base)
             else:
@@ -165,6 +171,11 @@ def _obstacle(estimator: Any, bags: Bags, metric: str, n_passes: int) -> str | N
     if distance in COSTLY and n_passes * estimate_seconds(bags, distance) > COSTLY_SECONDS:
         return "too costly"
     return None
+
+
+def _tunes_too_long(estimator: Any, bags: Bags, n_folds: int) -> bool:
+    is_knn = isinstance(estimator, BagKNeighborsClassifier)
+    return is_knn and n_folds * estimator.estimate_seconds(bags) > WEIGHTING_SECONDS
 
 
 def _imputing(estimator: Any) -> Pipeline:

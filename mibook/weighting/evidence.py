@@ -45,14 +45,16 @@ class Evidence:
         return pd.Index(names).get_indexer(self.bags.groups), theirs
 
     def reduce(
-        self, function: Callable[[slice, FloatArray, BoolArray], NDArray[Any]]
+        self,
+        function: Callable[[slice, FloatArray, BoolArray], NDArray[Any]],
+        n_columns: int | None = None,
     ) -> FloatArray:
         """Turn the nearest table, a run of rows at a time, into a value per instance and class.
 
         `function(rows, table, eligible)` gets mᵢ(B) for the instances `rows` of `bags`, and which
-        of those entries it may use.
+        of those entries it may use. Give `n_columns` if its values are not one per class.
         """
-        values = np.empty((self.bags.n_instances, self.n_classes))
+        values = np.empty((self.bags.n_instances, n_columns or self.n_classes))
         ours, theirs = np.repeat(self.groups[0], self.bags.sizes), self.groups[1]
 
         def fill(rows: slice, table: FloatArray) -> None:

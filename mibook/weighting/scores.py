@@ -36,26 +36,52 @@ def wilcoxon(evidence: Evidence) -> FloatArray:
     return evidence.reduce(z)
 
 
+def _moments(
+    evidence: Evidence, table: FloatArray, eligible: BoolArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """mean Y − mean X; then the counts and the sums of squares, each for X and for Y."""
+    moments = np.zeros((2, 3, len(table), evidence.n_classes))
+    kernels.side_moments(table, eligible, evidence.codes, moments)
+    counts, means, squares = moments.swapaxes(0, 1)
+    return means[1] - means[0], counts, squares
+
+
 def _from_moments(
     evidence: Evidence, formula: Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
 ) -> FloatArray:
-    """Apply `formula(mean Y − mean X, counts, sums of squares)`, the last two for X and for Y."""
-
     def score(rows: slice, table: FloatArray, eligible: BoolArray) -> FloatArray:
-        moments = np.zeros((2, 3, len(table), evidence.n_classes))
-        kernels.side_moments(table, eligible, evidence.codes, moments)
-        counts, means, squares = moments.swapaxes(0, 1)
-        return np.where(counts.all(axis=0), formula(means[1] - means[0], counts, squares), 0)
+        gap, counts, squares = _moments(evidence, table, eligible)
+        return np.where(counts.all(axis=0), formula(gap, counts, squares), 0)
 
     return evidence.reduce(score)
 
 
-def pearson(evidence: Evidence) -> FloatArray:
-    def correlation(gap: FloatArray, counts: FloatArray, squares: FloatArray) -> FloatArray:
-        between = gap * np.sqrt(_ratio(counts.prod(axis=0), counts.sum(axis=0)))
-        return _ratio(between, np.sqrt(between**2 + squares.sum(axis=0)))
+def _variation(
+    gap: FloatArray, counts: FloatArray, squares: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The signed root of the sum of squares between X and Y, and the root of the total."""
+    between = gap * np.sqrt(_ratio(counts.prod(axis=0), counts.sum(axis=0)))
+    return between, np.sqrt(between**2 + squares.sum(axis=0))
 
-    return _from_moments(evidence, correlation)
+
+def pearson(evidence: Evidence) -> FloatArray:
+    return _from_moments(evidence, lambda *moments: _ratio(*_variation(*moments)))
+
+
+def score_and_spread(evidence: Evidence) -> FloatArray:
+    """Two rows: each instance's best `pearson` score, and the standard deviation of its mᵢ(B)."""
+
+    def both(rows: slice, table: FloatArray, eligible: BoolArray) -> FloatArray:
+        gap, counts, squares = _moments(evidence, table, eligible)
+        between, total = _variation(gap, counts, squares)
+        spread = _ratio(total[:, 0], np.sqrt(counts[:, :, 0].sum(axis=0)))
+        return np.column_stack([_ratio(between, total).max(axis=1), spread])
+
+    return evidence.recall("score and spread", lambda: evidence.reduce(both, 2).T)
+
+
+def auto(evidence: Evidence) -> FloatArray:
+    return np.tile(score_and_spread(evidence)[0][:, None], evidence.n_classes)
 
 
 def average_difference(evidence: Evidence) -> FloatArray:
@@ -146,6 +172,7 @@ class Score:
 
 
 SCORES = {
+    "auto": Score(auto, "Best correlation with any class, whatever its own", label_free=True),
     "wilcoxon": Score(wilcoxon, "Rank-sum z of nearer to its own class", per_class=True),
     "pearson": Score(pearson, "Correlation of its nearest distances with the class"),
     "entropy": Score(

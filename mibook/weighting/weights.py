@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..bags import Bags, BagsLike, FloatArray, IntArray, as_bags, check_same_features, digest
 from ..options import check_choice
+from .auto import AutoRule, choose_rule
 from .evidence import Evidence, presence
 from .labels import encode_labels
-from .scores import Score, find_score
+from .scores import Score, find_score, score_and_spread
 from .selection import check_selection, select_instances
 
 Judge: TypeAlias = Callable[[Bags], tuple[IntArray, FloatArray]]
@@ -42,10 +43,13 @@ class InstanceWeighting(BaseEstimator):
     Parameters
     ----------
     score : a name in `SCORES`, a `Score`, or None to learn nothing and use the bags' own weights.
+        "auto" needs no query rule, and chooses how sharp its weights are from the training bags.
     query : how to weight a bag of unknown class; a name in `QUERY_RULES`.
     selection, cutoff : a rule in `SELECTIONS`, which makes each learned weight 0 or 1.
     normalize : make each bag's weights "sum" to 1, or have "mean" 1.
     invert : use 1 / weight. By default only for a classifier with `pairing="weighted"`.
+    correct_hubs : have kNN discount the training bags that lie near everything. By default only
+        for the weights of "auto".
     metric, n_jobs : by default the classifier's.
     n_nearest_instances, radius, n_nearest_bags : as in `instance_scores`.
 
@@ -53,6 +57,7 @@ class InstanceWeighting(BaseEstimator):
     ----------
     bags_ : the training bags under their weights.
     scores_ : their scores, one array per bag.
+    rule_ : the `sharpness` and `by_spread` that "auto" chose; None for other weights.
 
     Examples
     --------
@@ -64,13 +69,14 @@ class InstanceWeighting(BaseEstimator):
 
     def __init__(
         self,
-        score: str | Score | None = "pearson",
+        score: str | Score | None = "auto",
         query: str = "constant",
         *,
         selection: str | None = None,
         cutoff: float | None = None,
         normalize: str = "none",
         invert: bool | None = None,
+        correct_hubs: bool | None = None,
         metric: str | None = None,
         n_nearest_instances: int = 10,
         radius: float | None = None,
@@ -83,6 +89,7 @@ class InstanceWeighting(BaseEstimator):
         self.cutoff = cutoff
         self.normalize = normalize
         self.invert = invert
+        self.correct_hubs = correct_hubs
         self.metric = metric
         self.n_nearest_instances = n_nearest_instances
         self.radius = radius
@@ -92,8 +99,9 @@ class InstanceWeighting(BaseEstimator):
     def _check(self) -> None:
         check_choice("query rule", self.query, QUERY_RULES)
         check_choice("normalization", self.normalize, NORMALIZATIONS)
-        if not isinstance(self.invert, bool | np.bool_ | None):
-            raise ValueError(f"invert must be True, False or None, not {self.invert!r}.")
+        for name in ("invert", "correct_hubs"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_ | None):
+                raise ValueError(f"{name} must be True, False or None, not {value!r}.")
         if self.selection is None:
             if self.cutoff is not None:
                 raise ValueError("A cutoff needs a rule. Give selection=, such as 'fraction'.")
@@ -110,15 +118,32 @@ class InstanceWeighting(BaseEstimator):
         assert self.score is not None
         return find_score(self.score)
 
+    @property
+    def _is_auto(self) -> bool:
+        return self.score == "auto" and self.selection is None
+
+    @property
+    def wants_hubs_corrected(self) -> bool:
+        """`correct_hubs`, with its default filled in."""
+        return self._is_auto if self.correct_hubs is None else bool(self.correct_hubs)
+
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
         """Score the training instances, each under its bag's label and without its own group."""
         self._check()
         bags = self._train = as_bags(X)
         self.n_features_in_ = bags.n_features
         self.classes_, self._codes = encode_labels(y, bags)
+        self.rule_: AutoRule | None = None
         if self.score is None:
             self.bags_ = self._attach(bags, np.ones(bags.n_instances))
             return self
+        # The steps below share one pass, which a fitted model has no reason to hold on to.
+        self._train = bags.shared()
+        learned, self._train = self._fit_weights(self._train), bags
+        self.bags_ = self._attach(bags, learned)
+        return self
+
+    def _fit_weights(self, bags: Bags) -> FloatArray:
         codes, present = self._codes[bags.owners], presence(bags)
         scores = self._table(bags, is_training=True)[np.arange(len(codes)), codes]
         self.scores_ = bags.split(scores)
@@ -128,10 +153,12 @@ class InstanceWeighting(BaseEstimator):
         ]
         self.center_ = np.array([pool.mean() for pool in pools])
         self.scale_ = np.array([pool.std(ddof=1) if np.ptp(pool) else np.inf for pool in pools])
+        if self._is_auto:
+            evidence, hubs = self._evidence(bags, is_training=True), self.wants_hubs_corrected
+            self.rule_ = choose_rule(evidence, self.center_[0], self.scale_[0], hubs=hubs)
         learned = self._learned(bags, self._codes, is_training=True)
         self._constant = 1.0 if self.selection else learned[present].mean()
-        self.bags_ = self._attach(bags, learned)
-        return self
+        return learned
 
     def fit_transform(self, X: BagsLike, y: ArrayLike) -> Bags:
         """The training bags, weighted under their labels. `transform` treats bags as queries."""
@@ -192,6 +219,8 @@ class InstanceWeighting(BaseEstimator):
 
     def _learned(self, bags: Bags, codes: IntArray, *, is_training: bool = False) -> FloatArray:
         """The learned weight of each instance, if the bags have the classes `codes`."""
+        if self.rule_ is not None:
+            return self.rule_.weights(*score_and_spread(self._evidence(bags, is_training)))
         codes = codes[bags.owners]
         scores = self._table(bags, is_training=is_training)[np.arange(len(codes)), codes]
         if self.selection is None:

@@ -1,0 +1,86 @@
+"""The weights of `score="auto"`: as sharp as the training bags bear out."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bags import Bags, FloatArray
+from ..distances import estimate_seconds, map_nearest
+from ..distances.nearest import HELD_ENTRIES
+from .evidence import Evidence, presence
+from .hubs import MAX_PROBES, POWERS, best_correction, first_best, stratified_sample
+from .scores import score_and_spread
+
+SHARPNESSES = (0.0, 0.5, 1.0, 2.0)
+LIMIT = 6.0
+"""Standardised scores stop here, so that a freak instance cannot silence its bag."""
+LEAST_SPREAD = 0.1
+"""Relative spreads stop here: an instance that every bag holds has none."""
+
+
+class AutoRule(NamedTuple):
+    """A weight is exp(`sharpness` · z), divided by the relative spread if `by_spread`."""
+
+    sharpness: float
+    by_spread: bool
+    center: float
+    scale: float
+    usual_spread: float
+
+    def weights(self, scores: FloatArray, spreads: FloatArray) -> FloatArray:
+        z = ((scores - self.center) / self.scale).clip(-LIMIT, LIMIT)
+        relative = np.maximum(spreads / self.usual_spread, LEAST_SPREAD) if self.by_spread else 1
+        return np.exp(self.sharpness * z) / relative
+
+
+def choose_rule(evidence: Evidence, center: float, scale: float, *, hubs: bool) -> AutoRule:
+    """The rule under which `smd` best sets each training bag among others of its class."""
+    bags, (scores, spreads) = evidence.bags, score_and_spread(evidence)
+    usual = float(spreads[presence(bags)].mean()) or 1.0
+    rules = [
+        AutoRule(sharpness, by_spread, center, scale, usual)
+        for sharpness in SHARPNESSES
+        for by_spread in (False, True)
+    ]
+    if bags.n_instances == len(bags):  # A lone instance's weight cancels.
+        return rules[0]
+
+    def choose() -> AutoRule:
+        probes = stratified_sample(evidence.codes)
+        rows, everyone = bags.rows_of(probes), np.arange(len(probes))
+        weights = np.array([rule.weights(scores[rows], spreads[rows]) for rule in rules])
+        sample = bags if len(probes) == len(bags) else bags[probes]
+        known = evidence.codes[probes], evidence.groups[1][probes], POWERS if hubs else POWERS[:1]
+        merits = [
+            best_correction(directed + directed.T, everyone, *known).merit
+            for directed in _directed_means(sample, weights, evidence)
+        ]
+        return rules[first_best(np.array(merits))]
+
+    return evidence.recall(("rule", hubs), choose)
+
+
+def tuning_seconds(bags: Bags) -> float:
+    """Roughly what one core needs for a fit on shared bags, beyond the pass that they share."""
+    entries = bags.n_instances * len(bags)
+    own_passes = 3 * estimate_seconds(bags) if entries > HELD_ENTRIES else 0
+    return 8e-3 + 3e-7 * min(len(bags), MAX_PROBES) ** 2 + 1.5e-8 * entries + own_passes
+
+
+def _directed_means(bags: Bags, weights: FloatArray, evidence: Evidence) -> FloatArray:
+    """`hmd` between the bags under each row of `weights`, all from one pass."""
+    if bags.instance_weights is not None:
+        largest = np.maximum.reduceat(bags.instance_weights, bags.offsets[:-1])
+        weights = weights * (bags.instance_weights / largest[bags.owners])
+    shares = weights / np.add.reduceat(weights, bags.offsets[:-1], axis=1)[:, bags.owners]
+    means = np.empty((len(weights), len(bags), len(bags)))
+
+    def fill(rows: slice, table: FloatArray) -> None:
+        first, last = np.searchsorted(bags.offsets, (rows.start, rows.stop))
+        ends, ours = (bags.offsets[first : last + 1] - rows.start).tolist(), shares[:, rows]
+        for bag, (start, stop) in enumerate(pairwise(ends), first):
+            means[:, bag] = ours[:, start:stop] @ table[start:stop]
+
+    map_nearest(fill, bags, None, evidence.metric, n_jobs=evidence.n_jobs)
+    return means
