@@ -10,8 +10,9 @@ import pandas as pd
 from ..bags import Bags, FloatArray, IntArray
 from ..options import check_choice
 from ..parallel import run_tasks
-from .columns import Column
+from .columns import GAPS, Column
 from .dataset import Dataset
+from .errors import listing
 from .labels import classes_of, join_labels, label_bags
 from .roles import Roles, find_features, find_roles
 from .table import Table
@@ -106,7 +107,11 @@ def _bags(table: Table, bag: Column | None) -> tuple[IntArray, Any]:
         return np.arange(len(table.rows)), np.arange(len(table.rows))
     owners, ids = bag.names
     if owners.min() < 0:
-        raise table.error(int(owners.argmin()), bag, "the bag's id is missing. Each row needs one.")
+        raise table.error(
+            int(owners.argmin()), bag, "the bag's id is missing. Give one, or delete the row."
+        )
+    if gaps := [each for each in ids.tolist() if str(each).lower() in GAPS]:
+        table.notes.append(f"Took {listing(gaps)} as the id of a bag, not as a gap.")
     return owners, ids
 
 

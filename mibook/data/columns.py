@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from ..bags import BoolArray, FloatArray, IntArray
 
 GAPS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>")
-NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+LONGEST_NAME = 500
 _GLANCE = 500  # Rows that settle most questions before a whole column is looked at.
 
 
@@ -128,13 +129,26 @@ class Column:
         parts = (self.numbers[:_GLANCE], self.numbers)
         return not self.is_empty and not any((np.floor(x) < x).any() for x in parts)
 
+    @cached_property
+    def never_repeats(self) -> bool:
+        """Whether it holds whole numbers, each once."""
+        return _differ(self.numbers[:_GLANCE]) and self.is_discrete and _differ(self.numbers)
+
     @property
     def counts_rows(self) -> bool:
         """Whether it holds consecutive whole numbers, each once, in any order."""
-        head, values = self.numbers[:_GLANCE], self.numbers
-        if len(np.unique(head)) < len(head) or not self.is_discrete:
+        return self.never_repeats and bool(np.ptp(self.numbers) + 1 == len(self.numbers))
+
+    def counts_within(self, bags: IntArray) -> bool:
+        """Whether it numbers the rows of every bag from 0, or from 1, in any order."""
+        values, head = self.numbers, self.numbers[:_GLANCE]
+        if not (head.min() >= 0 and _differ(head + 1j * bags[:_GLANCE]) and self.is_discrete):
             return False
-        return bool(np.ptp(values) + 1 == len(values) == len(np.unique(values)))
+        sizes = np.bincount(bags)
+        if (first := values.min()) not in (0, 1) or values.max() != first + sizes.max() - 1:
+            return False
+        places = np.arange(len(bags)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        return np.array_equal(values[np.lexsort((values, bags))], places + first)
 
     @cached_property
     def names(self) -> tuple[IntArray, NDArray[Any]]:
@@ -162,9 +176,15 @@ class Column:
         return self.cells[row].as_py()
 
 
+def _differ(values: NDArray[Any]) -> bool:
+    return len(np.unique(values)) == len(values)
+
+
 def _merge(codes: IntArray, values: list[Any]) -> tuple[IntArray, NDArray[Any]]:
     merged, distinct = pd.factorize(np.array(values, dtype=object))
-    return np.append(merged, -1)[codes], np.array(distinct.tolist())
+    # In an array of strings, each takes the room of the longest.
+    is_prose = any(isinstance(each, str) and len(each) > LONGEST_NAME for each in distinct)
+    return np.append(merged, -1)[codes], distinct if is_prose else np.array(distinct.tolist())
 
 
 def first_rows(codes: IntArray, n_codes: int) -> IntArray:
@@ -176,9 +196,9 @@ def first_rows(codes: IntArray, n_codes: int) -> IntArray:
 
 
 def is_constant_within(values: NDArray[Any], codes: IntArray) -> bool:
-    """Whether rows with the same code all have the same value."""
+    """Whether rows with the same code all have the same value, gaps aside."""
     for rows in (_GLANCE, None):
-        known = codes[:rows] >= 0
+        known = (codes[:rows] >= 0) & ~np.isnan(values[:rows])
         some, owners = values[:rows][known], codes[:rows][known]
         seen = np.empty(owners.max(initial=0) + 1, dtype=values.dtype)
         seen[owners] = some

@@ -20,10 +20,11 @@ from . import layout
 from .columns import Column, words
 from .errors import listing
 from .roles import is_role_name
-from .table import Table
+from .table import Table, check_room
 
 HEAD_ROWS = 100
-_TOTALS = ("total", "totals", "grand total", "sum")
+_MERGING = (".xlsx", ".xlsm", ".xls")
+_TOTALS = re.compile("(grand )?totals?|summ?e?|gesamt(ergebnis)?|mean|average|mittelwert|median|sd")
 
 
 class NotPlainError(Exception):
@@ -69,6 +70,7 @@ def read_delimited(
         raise ValueError(f"delimiter must be one character, not {delimiter!r}.")
     head, ends = layout.split(lines, delimiter)
     names, start, header = layout.find_header(source, head, header)
+    names = names[1:] if delimiter == " " and names[:1] == ["#"] else names  # As numpy writes it.
     body, skip = head[start:], ends[start - 1] if start else 0
     decimal = decimal or layout.find_decimal(body, delimiter)
     if not (width := layout.usual_width(body)):
@@ -132,13 +134,25 @@ def read_sheet(path: Path, sheet: Any, header: int | None, decimal: str | None) 
             elif isinstance(sheet, int) and sheet in range(len(titles)):
                 sheet = titles[sheet]
             sheet = check_choice("sheet", str(sheet), titles)
-            cells = get(sheet).to_python(skip_empty_area=False)
+            found = book.get_sheet_by_name(sheet, load_merged_cells=path.suffix.lower() in _MERGING)
+            height, width = (last + 1 for last in found.end or (0, 0))
+            if height * width > max(5e6, 10 * path.stat().st_size):
+                raise ValueError(
+                    f"{path}: the sheet {sheet!r} reaches row {height:,} and column {width:,}, but "
+                    "is nearly empty. Delete the stray cells, or copy the table to a new sheet."
+                )
+            check_room(path, 120 * height * width)
+            cells = found.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(f"{path} is not a readable workbook ({error}).") from None
     texts = [[cell for cell in row if isinstance(cell, str)] for row in cells[:HEAD_ROWS]]
     mark = decimal or layout.find_decimal(texts, "")
     rows = [[_as_typed(cell, mark) for cell in row] for row in cells]
     names, start, header = layout.find_header(str(path), rows[: HEAD_ROWS + (header or 0)], header)
+    for (top, left), (bottom, _) in found.merged_cell_ranges or ():
+        if top >= start and left < width:  # A cell merged downwards speaks for each of its rows.
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
     columns = [Column("", each) for each in transpose(rows[start:])]
     numbers = np.arange(start, len(rows)) + 1
     table = _table(str(path), names, columns, numbers, rows[:start], header, mark)
@@ -195,7 +209,7 @@ def _parse(
         raise ValueError(
             f"{source}, row {odd[-1].number} has {odd[-1].actual_columns} cells between "
             f"{delimiter!r}, and the other rows have {width}: {odd[-1].text[:60]!r}. "
-            "Mend the row, or give delimiter=."
+            "Mend or delete the row, or give delimiter=."
         ) from None
     rows = np.arange(len(cells) + len(odd)) + skip + 1
     rows = rows[~np.isin(rows, [row.number for row in odd])]
@@ -245,7 +259,7 @@ def _table(
     if decimal == ",":
         table.notes.append("Numbers were read with decimal commas.")
     first = columns[0]
-    is_total = first.first_text is not None and words(first.cell(-1)) in _TOTALS
+    is_total = first.first_text is not None and _TOTALS.fullmatch(words(first.cell(-1)))
     if is_total and (first.names[0] == first.names[0][-1]).sum() == 1:
         raise table.error(-1, first, "this is a row of totals, not an instance. Delete it.")
     return table

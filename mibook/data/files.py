@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from ..options import check_count
 from .delimited import HEAD_ROWS, NotPlainError, decode, read_delimited, read_sheet
 from .formats import apply_c45, is_arff, is_proben, read_arff, read_proben
 from .roles import name_columns
-from .table import Table, check_memory, from_frame
+from .table import Table, check_room, from_frame
 
 READING = ("sheet", "header", "names", "delimiter", "decimal", "encoding")
 SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -70,26 +71,26 @@ def _read_file(path: Path, given: Mapping[str, Any], glance: bool) -> Table:
     if suffix == ".mat":
         from .matlab import read_matlab
 
-        check_memory(path, 3 * size)
+        check_room(path, 3 * size)
         return read_matlab(path)
     if suffix in SHEETS:
-        check_memory(path, 20 * size)
+        check_room(path, 20 * size)
         return read_sheet(path, given.get("sheet"), header, given.get("decimal"))
     with path.open("rb") as file:
-        raw = file.read(_GLANCE_BYTES) + file.readline()
+        raw = file.read(_GLANCE_BYTES) + b"".join(islice(file, HEAD_ROWS + (header or 0)))
         if file.peek(1)[:1] == b"\0":  # The second half of a line end in UTF-16.
             raw += file.read(1)
         cells = (
             0 if glance else size * np.isin(list(raw[: 1 << 16] or b" "), list(b",;\t|\n")).mean()
         )
-        check_memory(path, 8 * cells)
+        check_room(path, 8 * cells)
         if glance:
             return _read_text(path, raw, given)
         if size > LARGE_BYTES:
             with suppress(NotPlainError):
                 return _read_text(path, raw, given, mmap(file.fileno(), 0, access=ACCESS_READ))
         # The text is held four times over; a cell has an offset and is held twice as a number.
-        check_memory(path, 4 * size + 20 * cells)
+        check_room(path, 4 * size + 20 * cells)
         file.seek(0)
         return _read_text(path, file.read(), given)
 
@@ -127,7 +128,9 @@ def _read_parquet(path: Path, glance: bool) -> Table:
             if glance and file.metadata.num_rows:
                 frame = next(file.iter_batches(HEAD_ROWS)).to_pandas()
             else:
-                check_memory(path, 24 * file.metadata.num_rows * file.metadata.num_columns)
+                groups = map(file.metadata.row_group, range(file.num_row_groups))
+                chunks = (group.column(i) for group in groups for i in range(group.num_columns))
+                check_room(path, 24 * sum(chunk.num_values for chunk in chunks))
                 frame = file.read().to_pandas()
     except pa.ArrowException as error:
         raise ValueError(f"{path} is not a readable Parquet file ({error}).") from None

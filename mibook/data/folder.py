@@ -22,8 +22,8 @@ from .dataset import Dataset
 from .errors import listing
 from .files import PARQUET, PICKLES, READING, SHEETS, read_table, refuse_pickle
 from .labels import Labelling, join_labels
-from .roles import find_features
-from .table import Table, check_memory, numbered
+from .roles import STEADY, find_features, kept_note
+from .table import Table, check_room, numbered
 
 ARRAYS = (".npy", ".h5", ".hdf5")
 _TABLES = (".csv", ".tsv", *PARQUET, *SHEETS)
@@ -90,6 +90,10 @@ def read_folder(files: list[Path], given: Mapping[str, Any], second: Table | Non
         feature_names=reader.chosen["features"],
         allow_missing=True,
     )
+    if reader.longest > 1 and given.get("features") is None:
+        steady = np.flatnonzero(reader.steady & (np.ptp([x[0] for x in arrays], axis=0) > 0))
+        if names := [reader.chosen["features"][place] for place in steady]:
+            notes.append(kept_note(names, STEADY))
     return Dataset(
         bags,
         known.labels,
@@ -121,7 +125,8 @@ class _Reader:
     def __init__(self, given: Mapping[str, Any], missing: str, notes: list[str]) -> None:
         self.given, self.missing, self.notes = given, missing, notes
         self.chosen: dict[str, list[str]] = {}
-        self.width = 0
+        self.width = self.longest = 0
+        self.steady: Any = True  # Which features have varied in no table so far.
 
     def read(self, file: Path) -> tuple[NDArray[Any], pd.DataFrame | None]:
         if file.suffix.lower() in ARRAYS:
@@ -136,12 +141,15 @@ class _Reader:
             self.chosen = {"features": [c.name for c in features], "keep": [c.name for c in keep]}
             self.notes += table.notes
         rows = np.arange(len(table.rows))
-        return gather(table, features, rows, self.missing), ride_along(keep, rows)
+        instances = gather(table, features, rows, self.missing)
+        self.steady &= (instances == instances[0]).all(axis=0)
+        self.longest = max(self.longest, len(rows))
+        return instances, ride_along(keep, rows)
 
     def _read_array(self, file: Path) -> tuple[NDArray[Any], pd.DataFrame | None]:
         with _open(file) as (stored, coords):
             array = np.array(stored).reshape(-1, stored.shape[-1])
-            places = None if coords is None else np.array(coords)
+            places = np.array(coords) if getattr(coords, "shape", 0) == (len(array), 2) else None
         self._check_width(file, array.shape[1])
         if not self.chosen:
             names = numbered(array.shape[1])
@@ -153,9 +161,7 @@ class _Reader:
             row, column = place
             name = self.chosen["features"][column]
             raise ValueError(f"{file}, row {row + 1}, column {name!r}: {fault(array[row, column])}")
-        if places is None or places.shape != (len(array), 2):
-            return array, None
-        return array, pd.DataFrame(places, columns=["x", "y"])
+        return array, None if places is None else pd.DataFrame(places, columns=["x", "y"])
 
     def _check_width(self, file: Path, width: int) -> None:
         self.width = self.width or width
@@ -222,4 +228,4 @@ def _check_size(files: list[Path], count: int | None) -> None:
                 kept += min(whole[-1], 16 * (count or 0) * array.shape[-1])
         else:
             whole.append(2 * file.stat().st_size)
-    check_memory(files[0].parent, sum(whole) if count is None else kept + 2 * max(whole))
+    check_room(files[0].parent, sum(whole) if count is None else kept + 2 * max(whole))

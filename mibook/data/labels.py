@@ -17,6 +17,10 @@ from .roles import Roles, find_roles
 from .table import Table
 
 _POSITIVE = ("1", "true", "yes", "pos", "positive")
+_SCAN = re.compile(
+    r"(?i)\.(svs|ndpi|mrxs|scn|vm[su]|vsi|bif|czi|isyntax|kfb|sdpc|(ome\.|qp)?tiff?|png|jpe?g|bmp"
+    r"|dcm|nii(\.gz)?|wav|txt|h5|hdf5|npy|pt|[ct]sv|parquet)$"
+)
 
 
 @dataclass
@@ -72,7 +76,7 @@ def join_labels(
         codes, values = column.names
         # Tables of slides often give the name of the scan, such as "a1.svs", for "a1.h5".
         found = [
-            positions.get(text, positions.get(re.sub(r"\.[a-zA-Z]\w{1,4}$", "", text), -1))
+            positions.get(text, positions.get(_SCAN.sub("", text), -1))
             for text in map(str, values.tolist())
         ]
         return np.array([*found, -1])[codes]

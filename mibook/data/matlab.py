@@ -1,6 +1,8 @@
 """The three ways in which the field keeps bags in MATLAB files."""
 
+import math
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,9 @@ from scipy import io, sparse
 
 from .columns import Column
 from .errors import listing
-from .table import Table, check_memory, numbered
+from .table import Table, check_room, numbered
 
+_UNREADABLE = (ValueError, TypeError, IndexError, OSError, zlib.error, io.matlab.MatReadError)
 _WAY_OUT = (
     "In MATLAB, put one row per instance in `features`, its bag in `bag_ids` and its label in "
     "`labels`, then run: save('bags.mat', 'features', 'bag_ids', 'labels', '-v7')"
@@ -20,6 +23,10 @@ _WAY_OUT = (
 
 def read_matlab(path: Path) -> Table:
     """Andrews' variables, a PRTools object, or a cell array of (bag, label) rows."""
+    shapes = []
+    with suppress(NotImplementedError, *_UNREADABLE):  # loadmat says what is wrong.
+        shapes = [shape for _, shape, kind in io.whosmat(path) if kind != "sparse"]
+    check_room(path, 8 * sum(map(math.prod, shapes)))
     try:
         content = io.loadmat(path)
     except NotImplementedError:
@@ -27,12 +34,12 @@ def read_matlab(path: Path) -> Table:
             f"{path} is a MATLAB v7.3 file. Load it in MATLAB and save it again with: "
             "save('bags.mat', '-v7')"
         ) from None
-    except (ValueError, TypeError, IndexError, OSError, zlib.error, io.matlab.MatReadError) as e:
+    except _UNREADABLE as e:
         raise ValueError(f"{path} is not a readable MATLAB file ({e}). {_WAY_OUT}") from None
     variables = {name: value for name, value in content.items() if not name.startswith("__")}
     if {"features", "bag_ids"} <= set(variables):
-        labels = _vector(variables["labels"]) if "labels" in variables else None
-        return _table(path, variables["features"], _vector(variables["bag_ids"]), labels)
+        labels = _vector(path, variables["labels"]) if "labels" in variables else None
+        return _table(path, variables["features"], _vector(path, variables["bag_ids"]), labels)
     found: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, io.matlab.MatlabOpaque):
@@ -47,31 +54,48 @@ def read_matlab(path: Path) -> Table:
     return reader(path, variables[name])
 
 
-def _vector(value: Any) -> NDArray[Any]:
-    flat = np.ravel(value.toarray() if sparse.issparse(value) else value)
-    return np.array([np.ravel(cell)[0] for cell in flat]) if flat.dtype == object else flat
+def _dense(path: Path, *parts: Any) -> NDArray[Any]:
+    """Matrices, sparse or not, one below the other. A column costs as much as 100 more rows."""
+    check_room(path, 24 * (sum(part.shape[0] for part in parts) + 100) * parts[0].shape[1])
+    dense = [part.toarray() if sparse.issparse(part) else part for part in parts]
+    return np.vstack(dense) if dense[1:] else dense[0]
+
+
+def _vector(path: Path, value: Any) -> NDArray[Any]:
+    if sparse.issparse(value):
+        check_room(path, 24 * math.prod(value.shape))
+        value = value.toarray()
+    if value.dtype != object:
+        return np.ravel(value)
+    if any(np.size(cell) != 1 for cell in value.flat):
+        raise ValueError(f"{path} has a cell that is not one id or one label. {_WAY_OUT}")
+    return np.array([np.ravel(cell)[0] for cell in np.ravel(value)])
 
 
 def _prtools(path: Path, value: Any) -> Table:
     record = value.flat[0]
-    ident, names, codes = record["ident"], record["lablist"], _vector(record["nlab"]).astype(int)
+    ident, names, codes = (
+        record["ident"],
+        record["lablist"],
+        _vector(path, record["nlab"]).astype(int),
+    )
     if "milbag" not in (ident.dtype.names or ()):
         raise ValueError(f"{path} is a PRTools data set without ident.milbag. {_WAY_OUT}")
-    names = _vector(names.flat[0] if names.dtype == object else names)
+    names = _vector(path, names.flat[0] if names.dtype == object else names)
     labels = np.array([None, *names.tolist()], dtype=object)[codes] if codes.any() else None
-    return _table(path, record["data"], _vector(ident.flat[0]["milbag"]), labels)
+    return _table(path, record["data"], _vector(path, ident.flat[0]["milbag"]), labels)
 
 
 def _cells(path: Path, cells: Any) -> Table:
     for number, (bag, label) in enumerate(cells, 1):
-        if not bag.size or bag.shape[1:] != cells[0, 0].shape[1:] or label.size != 1:
+        if 0 in bag.shape or bag.shape[1:] != cells[0, 0].shape[1:] or label.size != 1:
             raise ValueError(
                 f"{path}, row {number} must hold a bag with the features of the first, and a label."
             )
     sizes = [bag.shape[0] for bag in cells[:, 0]]
-    instances = np.vstack([b.toarray() if sparse.issparse(b) else b for b in cells[:, 0]])
+    instances = _dense(path, *cells[:, 0])
     ids = np.repeat(np.arange(len(cells)) + 1, sizes)
-    labels = np.repeat(_vector(cells[:, 1]), sizes)
+    labels = np.repeat(_vector(path, cells[:, 1]), sizes)
     table = _table(path, instances, ids, labels)
     if instances.shape[1] > 1 and np.isin(instances[:, -1], [-1, 0, 1, *set(labels)]).all():
         table.roles["instance_label"] = table.names[-1]
@@ -83,8 +107,7 @@ def _table(path: Path, features: Any, ids: NDArray[Any], labels: NDArray[Any] | 
         features.shape[0]
     }:
         raise ValueError(f"{path} needs a bag and a label for each row of features. {_WAY_OUT}")
-    check_memory(path, 24 * features.shape[0] * features.shape[1])
-    dense = features.toarray() if sparse.issparse(features) else features
+    dense = _dense(path, features)
     names = numbered(dense.shape[1])
     columns = [Column.of("bag", ids), *([] if labels is None else [Column.of("label", labels)])]
     columns += map(Column.of, names, dense.T)

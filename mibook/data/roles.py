@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..bags import IntArray
-from .columns import Column, is_constant_within, words
+from .columns import LONGEST_NAME, Column, is_constant_within, words
 from .errors import listing
 from .table import Table, numbered
 
@@ -30,8 +30,13 @@ NAMES = {
     "instance_label": ("(instance|patch|tile) ?(class )?(label|class)",),
 }
 _ANY_ROLE = re.compile("|".join(pattern for tiers in NAMES.values() for pattern in tiers))
-_ID = re.compile(f"(.+ )?id|unnamed 0( \\d+)?|level 0|idx|(index|row|instance|patch|tile){_SUFFIX}")
+_ID = re.compile(
+    "(.+ |cell|object|roi)?id|object ?number|mrn|fold|split|unnamed 0( \\d+)?|level 0|idx|"
+    f"(index|row|instance|patch|tile){_SUFFIX}"
+)
+_R_ROW_NAMES = re.compile(r"X(\.\d+)?|\.\.\.1")  # What R calls them on reading its own file.
 ENOUGH_ROWS = 10  # In fewer rows, an honest feature can look like an id by chance.
+STEADY = "constant within each bag, as ids and labels are"
 Roles = dict[str, Column | None]
 
 
@@ -81,6 +86,11 @@ def find_roles(table: Table, given: Mapping[str, Any], wanted: tuple[str, ...]) 
     if is_vague and group and label and _count(group) <= _count(label):
         roles["group"] = None  # An arm of the study, which no fold can hold out.
     for role, column in roles.items():
+        if column and column.names[1].dtype == object:
+            codes, values = column.names
+            row = int(np.argmax(codes == np.argmax(list(map(len, values)))))
+            problem = f"an id or a label has at most {LONGEST_NAME} characters. Shorten this one."
+            raise table.error(row, column, problem)
         if column and role not in given:
             table.notes.append(f"Took column {column.name!r} as the {role.replace('_', ' ')}.")
     return {role: roles.get(role) for role in wanted}
@@ -186,6 +196,9 @@ def find_features(
             names = listing(column.name for column in columns)
             table.notes.append(f"Left out of the features: {names} ({reason}).")
             keep += [column for column in columns if not column.is_empty]
+        doubts = [(_doubt(table, column, bags, labels), column.name) for column in features]
+        for doubt in dict.fromkeys(doubt for doubt, _ in doubts if doubt):
+            table.notes.append(kept_note([name for its, name in doubts if its == doubt], doubt))
         if len(features) > 2 and {"x", "y"} <= {words(column.name) for column in features}:
             table.notes.append("x and y are features. If they are positions, give keep= them.")
     if not features:
@@ -204,15 +217,15 @@ def _suspicion(
     if (_ID.fullmatch(words(column.name)) or is_role_name(column.name)) and column.is_discrete:
         return "named like an id, a row number or a label"
     values, n_rows = column.numbers, len(table.rows)
-    is_copy = any(_renames(values, codes) for codes in labels)
     if n_rows < ENOUGH_ROWS:
-        if is_copy:
-            table.notes.append(f"Feature {column.name!r} matches the label. drop= leaves it out.")
         return None
-    if is_copy:
+    if any(_renames(values, codes) for codes in labels):
         return "a copy of the label"
-    if column.counts_rows:
+    is_from_r = _R_ROW_NAMES.fullmatch(column.name) and not table.matches("y")
+    if column.counts_rows or (is_from_r and column.never_repeats):
         return "a row number"
+    if bags is not None and column.counts_within(bags):
+        return "a row number within each bag"
     is_each = bags is not None and _renames(values, bags) and column.is_discrete
     if is_each and ENOUGH_ROWS <= _count(column) < n_rows:
         return "a number for each bag, like an id"
@@ -222,7 +235,26 @@ def _suspicion(
     return None
 
 
+def _doubt(
+    table: Table, column: Column, bags: IntArray | None, labels: Sequence[IntArray]
+) -> str | None:
+    """Why a column that stays a feature deserves a second look."""
+    values, is_short = column.numbers, len(table.rows) < ENOUGH_ROWS
+    if is_short and any(_renames(values, codes) for codes in labels):
+        return "matching the label"
+    if len(values) > 2 and (column.counts_rows if is_short else column.never_repeats):
+        return "whole numbers that never repeat, as ids are"
+    is_steady = bags is not None and is_constant_within(values, bags)
+    return STEADY if is_steady and np.fmin.reduce(values) < np.fmax.reduce(values) else None
+
+
+def kept_note(names: list[str], doubt: str) -> str:
+    return f"Kept as features, unless you give drop= them: {listing(names)} ({doubt})."
+
+
 def _renames(values: Any, codes: IntArray) -> bool:
-    """Whether there is one value for each code and one code for each value."""
-    known = codes >= 0 if is_constant_within(values, codes) else slice(0)
+    """Whether there is one value for each code and one code for each value, but for a few gaps."""
+    if not is_constant_within(values, codes) or (gaps := np.isnan(values)).mean() > 0.5:
+        return False
+    known = (codes >= 0) & ~gaps
     return 1 < len(np.unique(values[known])) == len(np.unique(codes[known]))

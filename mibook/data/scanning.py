@@ -94,10 +94,11 @@ def scan(
 
 
 def _cut_out(piece: Any, spans: Any) -> pa.Array:
-    """The text from each even entry of `spans` to the next."""
+    """The text from each even entry of `spans` to the next; null where there is none."""
     buffers = [None, pa.py_buffer(spans), pa.py_buffer(piece)]
     both = pa.Array.from_buffers(pa.binary(), len(spans) - 1, buffers)
-    return both.take(np.arange(0, len(spans), 2)).cast(pa.string())
+    places = pa.array(np.arange(0, len(spans), 2), mask=spans[::2] == spans[1::2])
+    return both.take(places).cast(pa.string())
 
 
 @compiled

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from ..bags import FloatArray
+from ..options import check_memory
 from .columns import Column, tidy, words
 from .errors import ColumnError, listing
 
@@ -49,6 +49,7 @@ class Table:
         for column, name in zip(self.columns, self.names, strict=True):
             column.name = name
         self._by_name = dict(zip(self.names, self.columns, strict=True))
+        self._by_letters: dict[str, list[Column]] = {}
 
     def matches(self, key: object) -> list[Column]:
         """The columns that a name or a position, counted from 0, could mean."""
@@ -58,9 +59,12 @@ class Table:
             return list(dict.fromkeys(placed + ([named] if named else [])))
         if named:
             return [named]
-        alike = [c for c in self.columns if _letters(c.name) == _letters(key)]
-        is_position = tidy(key).removeprefix("-").isdecimal()
-        return self.matches(int(tidy(key))) if is_position else alike
+        if tidy(key).removeprefix("-").isdecimal():
+            return self.matches(int(tidy(key)))
+        if not self._by_letters:
+            for column in self.columns:
+                self._by_letters.setdefault(_letters(column.name), []).append(column)
+        return self._by_letters.get(_letters(key), [])
 
     def find(self, option: str, key: object) -> Column:
         found = self.matches(key)
@@ -91,7 +95,7 @@ def _letters(name: object) -> str:
 
 def from_frame(frame: pd.DataFrame, source: str = "The DataFrame") -> Table:
     """A DataFrame as a table. Named levels of its index count as columns, after the others."""
-    check_memory(source, 16 * frame.size)
+    check_room(source, 16 * frame.size)
     columns = [each for name, values in frame.items() for each in _spread(source, name, values)]
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     columns += [Column.of(str(name), frame.index.get_level_values(name)) for name in levels]
@@ -104,7 +108,7 @@ def _spread(source: str, name: object, values: pd.Series) -> list[Column]:
     """One column, or one for each entry if its cells are vectors, as embeddings often are."""
     if not len(values) or not isinstance(values.iloc[0], list | np.ndarray):
         return [Column.of(str(name), values)]
-    check_memory(source, 16 * len(values) * len(values.iloc[0]))
+    check_room(source, 16 * len(values) * len(values.iloc[0]))
     try:
         entries = np.array(values.tolist(), dtype=np.float64).reshape(len(values), -1).T
     except (TypeError, ValueError):
@@ -119,12 +123,6 @@ def numbered(count: int) -> list[str]:
     return [f"f{number}" for number in range(1, count + 1)]
 
 
-def check_memory(source: object, needed: float) -> None:
-    """Refuse data for which `needed` bytes are not free."""
-    free = psutil.virtual_memory().available
-    if needed > free:
-        raise ValueError(
-            f"{source} needs about {needed / 1e9:,.3g} GB of memory to read, and {free / 1e9:,.3g} "
-            "GB are free. A folder with one file per bag can be read a bag at a time: "
-            "prototypes=32 keeps 32 weighted prototypes of each."
-        )
+def check_room(source: object, n_bytes: float) -> None:
+    way_out = "From a folder with one file per bag, prototypes=32 keeps 32 prototypes of each."
+    check_memory(n_bytes, f"Reading {source}", way_out)

@@ -98,14 +98,20 @@ def test_prototypes_are_the_means_and_sizes_of_clusters(load, tmp_path, rng):
 
 def test_a_folder_larger_than_memory_loads_as_prototypes(tmp_path, rng, monkeypatch):
     for number in range(20):
-        np.save(tmp_path / str(number), rng.normal(size=(200, 8)))
+        np.save(tmp_path / str(number), rng.integers(9, size=(2000, 400), dtype=np.int8))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100_000))
-    with pytest.raises(ValueError, match=r"needs about .*prototypes="):
+    with pytest.raises(ValueError, match=r"needs 0.1 GB.*prototypes="):
         mibook.load(tmp_path)
-    assert mibook.load(tmp_path, prototypes=4).bags.sizes.tolist() == [4] * 20
+    assert mibook.load(tmp_path, prototypes=1).bags.sizes.tolist() == [1] * 20
 
 
 def test_columns_that_are_asked_for_need_their_table(load, folder):
     assert load(folder, bag="slide_id", label=None, group=0).groups.tolist() == ["p", "q", "p"]
     with pytest.raises(ValueError, match="no table of labels"):
         load(folder, labels=None, group="case_id")
+
+
+def test_a_column_that_is_constant_in_each_file_is_named(load, write):
+    for name, ill in [("a", 0), ("b", 1)]:
+        path = write(f"u,ill,flat\n1.5,{ill},0\n2.5,{ill},0\n", f"{name}.csv")
+    assert "drop= them: 'ill' (constant within each bag" in load(path.parent).notes[-1]

@@ -76,3 +76,31 @@ def test_both_readers_give_the_same_data(fast, write, text, change, is_plain, op
 def test_faults_in_large_files_are_located(fast, write, text, row, message):
     with pytest.raises(ValueError, match=f"row 152.*{message}"):
         fast(write(f"{text}{row}\n"))
+
+
+def test_lines_longer_than_the_first_glance_do_not_change_the_layout(
+    fast, write, text, monkeypatch
+):
+    monkeypatch.setattr(files, "_GLANCE_BYTES", 1)
+    path = write("Title,of,the,whole,study\n" + text)
+    (data, was_fast), general = fast(path), mibook.load(path)
+    assert (was_fast, data.checksum, data.options) == (True, general.checksum, general.options)
+
+
+ODD = ["", '""', " ", "NA", "+1", "1E3", "-.5", "1.", '"1"', 'a"b', '"a"b', "\r", "1 ", "−1", "\0"]
+
+
+@pytest.mark.parametrize("cell", ODD)
+@pytest.mark.parametrize("place", range(5))
+def test_an_odd_cell_is_the_same_to_both_readers(fast, write, text, cell, place):
+    def outcome(load):
+        try:
+            data = load(path, missing="impute", keep="u")
+        except ValueError as error:
+            return str(error)
+        return data.checksum, data.notes, repr(data.instance_columns.to_dict("list"))
+
+    row = ["1", "é0", "2", "000", "0"]
+    row[place] = cell
+    path = write(text + ",".join(row) + "\n")
+    assert outcome(lambda *a, **k: fast(*a, **k)[0]) == outcome(mibook.load)

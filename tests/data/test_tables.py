@@ -1,5 +1,4 @@
 import io
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -155,6 +154,9 @@ def test_doubt_lists_the_candidates(load, long, change, option, candidates):
         ("cell_id", lambda t: np.arange(36) ** 2, "named like an id"),
         ("code", lambda t: 7 * t.bag, "a number for each bag"),
         ("sick", lambda t: 2.5 - t.label, "a copy of the label"),
+        ("k", lambda t: 3 - t.index % 3, "a row number within each bag"),
+        ("X", lambda t: np.arange(36) ** 2, "a row number"),
+        ("fold", lambda t: t.bag % 3, "named like an id"),
         ("remark", lambda t: "fine", "text"),
     ],
 )
@@ -184,6 +186,8 @@ def test_ids_and_copies_of_the_label_are_no_features(load, long, name, values, r
         (",1.75", "", "row 5 has 4 cells"),
         ("1.75", '"1.75', "row 5 opens a quotation mark"),
         ("8.5\n", "8.5\nTotal,,,1,2\n", "row 7.*totals"),
+        ("8.5\n", "8.5\nMittelwert,,,1,2\n", "row 7.*totals"),
+        ("b 2", "b" * 501, "row 5, column 'slide'.*at most 500 characters"),
         ("mean intensity", "area", "several columns named 'area'"),
         (CLEAN, "", "is empty"),
         (CLEAN, LINES[0], "no rows"),
@@ -261,12 +265,6 @@ def test_files_that_cannot_be_read_are_refused(write, name, message):
         mibook.load(write(b"\x80\x04\0\0" * 50, name))
 
 
-def test_data_that_cannot_fit_is_refused_with_its_size(write, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10))
-    with pytest.raises(ValueError, match=r"needs about .* GB.*prototypes="):
-        mibook.load(write(CLEAN))
-
-
 def test_a_column_of_vectors_is_spread_into_features(load, frame, tmp_path):
     frame["e"] = frame[["area", "mean intensity"]].values.tolist()
     frame.drop(columns=["area", "mean intensity"]).to_parquet(tmp_path / "cells.parquet")
@@ -289,3 +287,36 @@ def test_a_header_is_told_from_a_row_of_data(load, write, top, n_rows):
     body = "a,u,1.5,2.5,0.5\na,u,3.5,1.5,5.5\nb,v,2.5,7.5,1.5\nb,v,0.5,3.5,1.5\n"
     data = load(write(top + body), bag=0, label=1, missing="impute")
     assert data.bags.instances.shape == (n_rows, 3)
+
+
+@pytest.mark.parametrize(
+    ("values", "doubt"),
+    [(lambda t: t.bag // 3 + 500, "constant within each bag"), (lambda t: t.index**2, "whole")],
+)
+def test_features_that_may_be_ids_are_named(load, long, values, doubt):
+    data = load(long.assign(w=values))
+    assert data.bags.feature_names == ("u", "v", "w")
+    assert f"drop= them: 'w' ({doubt}" in data.notes[-1]
+
+
+def test_a_copy_of_the_label_with_gaps_is_no_feature(load, long):
+    data = load(long.assign(sick=long.label.where(long.bag > 0)), missing="impute")
+    assert data.bags.feature_names == ("u", "v")
+
+
+def test_only_a_file_extension_is_cut_from_an_id(load, frame):
+    rows, labels = frame.drop(columns="diagnosis"), {"007.SVS": "bénin", "b 2": "malin"}
+    assert_clean(load(rows, labels=labels | {"7.ome.tif": "malin"}))
+    with pytest.raises(ValueError, match="bag '7' has no label"):
+        load(rows, labels=labels | {"7.rep2": "malin"})
+
+
+def test_cells_merged_downwards_speak_for_their_rows(load, frame, tmp_path):
+    nested = frame.iloc[[0, 2, 1, 4, 3]].set_index(["slide", "diagnosis", "patient", "area"])
+    nested.to_excel(tmp_path / "cells.xlsx")
+    assert_clean(load(tmp_path / "cells.xlsx"))
+
+
+def test_a_header_written_by_numpy_can_be_named(load, write):
+    data = load(write("# bag label u\n1 0 1.5\n1 0 2.5\n2 1 3.5\n"), header=1)
+    assert (data.bags.feature_names, data.labels.tolist()) == (("u",), [0, 1])
