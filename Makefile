@@ -44,7 +44,7 @@ lab: env
 # These variables can hold OpenBLAS to slow kernels, which would flatter mibook.
 benchmark: env
 	@unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for script in benchmarks/speed_*.py; do \
-		echo "== $$script"; $(PY) "$$script" || exit; done
+		echo "== $$script"; TQDM_DISABLE=1 $(PY) "$$script" || exit; done
 
 WANTED = $(shell { pwd; cat pyproject.toml requirements.lock; } | cksum)
 

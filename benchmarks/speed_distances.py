@@ -25,6 +25,8 @@ def clustered(n_bags: int, smallest: int, largest: int, n_features: int) -> Bags
 def measure(bags: Bags, row: str) -> dict[str, Any]:
     args: tuple[Any, ...] = (bags, None, row)
     options: dict[str, Any] = {"gamma": default_gamma(bags)} if row == "convolution" else {}
+    if row == "manhattan":  # A third of the bags, as `cdist` is slow.
+        bags = bags[::3]
     if row in ("cosine", "manhattan"):
         args = (bags, None, "smd", row)
     elif row == "queries":

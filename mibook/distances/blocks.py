@@ -23,7 +23,7 @@ Kind: TypeAlias = Literal["nearest", "partner", "pulled", "farthest", "mean"]
 """What a table holds for an instance and a bag: the least distance; that and where it is; the least
 weight × distance and where it is; the greatest distance; the weighted mean distance."""
 
-BLOCK_INSTANCES, BLOCK_BAGS = 1536, 192
+BLOCK_INSTANCES, BLOCK_BAGS = 2304, 288
 DIRECT_SIDE, SCREENED_SIDE = 96, 192
 """Tiles hold whole register tiles on every target."""
 INSTANT = 3e7
