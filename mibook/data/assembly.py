@@ -20,7 +20,7 @@ from .table import Table
 _BLOCK_CELLS = 1 << 18
 
 
-def assemble(table: Table, given: Mapping[str, Any], second: Table | None, name: str) -> Dataset:
+def assemble(table: Table, given: Mapping[str, Any], second: Table | None) -> Dataset:
     """Gather the rows into bags, in order of first appearance. `second` holds the labels."""
     if table.packed is None and len(table.rows) * len(table.columns) > 1e6:
         run_tasks(attrgetter("numbers"), table.columns, n_jobs=None, title="Reading")
@@ -85,7 +85,6 @@ def assemble(table: Table, given: Mapping[str, Any], second: Table | None, name:
     return Dataset(
         bags,
         known.labels,
-        name,
         instance_labels=instance_labels,
         telling=telling,
         instance_columns=ride_along(keep, rows),

@@ -22,7 +22,7 @@ SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 _FROM_PICKLE = "pandas.read_pickle({name!r}).to_parquet({stem!r} + '.parquet')"
 _FROM_TORCH = "numpy.save({stem!r}, torch.load({name!r}, 'cpu', weights_only=True).float().numpy())"
-PICKLES = dict.fromkeys((".pkl", ".pickle", ".joblib"), _FROM_PICKLE) | dict.fromkeys(
+_PICKLES = dict.fromkeys((".pkl", ".pickle", ".joblib"), _FROM_PICKLE) | dict.fromkeys(
     (".pt", ".pth"), _FROM_TORCH
 )
 _ARCHIVES = (".zip", ".gz", ".bz2", ".xz", ".tar", ".7z", ".npz")
@@ -31,7 +31,7 @@ LARGE_BYTES = 1 << 25  # Below this, loading the compiled pass takes longer than
 
 
 def refuse_pickle(path: Path) -> None:
-    if line := PICKLES.get(path.suffix.lower()):
+    if line := _PICKLES.get(path.suffix.lower()):
         raise ValueError(
             f"{path} is a pickle, which can run any code when opened. If you trust it, convert "
             f"it with: {line.format(name=str(path), stem=str(path.with_suffix('')))}"
@@ -44,7 +44,7 @@ def read_table(source: Any, given: Mapping[str, Any], *, glance: bool = False) -
         table = from_frame(source.head(HEAD_ROWS) if glance else source)
     else:
         try:
-            table = _read_file(Path(source).expanduser(), given, glance)
+            table = _read_file(source, given, glance)
         except OSError as error:
             raise ValueError(f"Cannot read {source}: {error.strerror or error}.") from None
     if given.get("names") is not None:

@@ -20,7 +20,7 @@ from .assembly import fault, first_fault, gather, missing_option, names_of, ride
 from .columns import Column, tidy
 from .dataset import Dataset
 from .errors import listing
-from .files import PARQUET, PICKLES, READING, SHEETS, read_table, refuse_pickle
+from .files import PARQUET, READING, SHEETS, read_table, refuse_pickle
 from .labels import Labelling, join_labels
 from .roles import STEADY, find_features, kept_note
 from .table import Table, check_room, numbered
@@ -45,8 +45,7 @@ def list_files(path: Path, labels: Any) -> tuple[list[Path], list[Path]]:
         return arrays, named or tables
     if not (bags := [file for file in tables if file not in named]):
         for file in files:
-            if file.suffix.lower() in PICKLES:
-                refuse_pickle(file)
+            refuse_pickle(file)
         raise ValueError(f"{path} holds no .npy, .h5 or .csv file for each bag.")
     return bags, named
 

@@ -60,8 +60,7 @@ def load(source: Any, **options: Any) -> Dataset:
         return _load_folder(source, options)
     _check_names(options, ("instance_label", *_SHARED, *READING))
     second, stored = _second_table(options.get("labels"))
-    name = source.stem if isinstance(source, Path) else "data"
-    data = assemble(read_table(source, options), options, second, name)
+    data = replace(assemble(read_table(source, options), options, second), name=_name(source))
     return replace(data, options=data.options | {"labels": stored}) if second else data
 
 
@@ -98,8 +97,7 @@ def load_new(source: Any, training: Dataset | Mapping[str, Any], **changes: Any)
         given["keep"] = [name for name in options.get("keep", ()) if table.matches(name)]
     if "bag" in options and "bag" not in table.roles:
         given["bag"] = options["bag"]
-    name = source.stem if isinstance(source, Path) else "data"
-    return replace(assemble(table, given | changes, None, name), labels=None)
+    return replace(assemble(table, given | changes, None), name=_name(source), labels=None)
 
 
 def list_columns(source: Any, **options: Any) -> list[str]:
@@ -176,6 +174,10 @@ def _checked(source: Any) -> Any:
             f"The named data sets are {', '.join(NAMED)}."
         )
     return path
+
+
+def _name(source: Any) -> str:
+    return source.stem if isinstance(source, Path) else "data"
 
 
 def _is_folder(source: Any) -> bool:
