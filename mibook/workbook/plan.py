@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from ..bags import Bags
 from ..classifiers.explanations import last_step
 from ..data import NAMED, Dataset, load
 from ..distances import estimate_seconds
-from ..evaluation import BASELINES, from_settings, to_settings
+from ..evaluation import BASELINES, METHODS, from_settings, to_settings
 from ..evaluation.folds import most_folds
 from ..evaluation.methods import build_methods, split_name
 from ..options import check_count, check_memory, check_positive
@@ -22,7 +23,7 @@ from ..parallel import count_threads
 from ..weighting import InstanceWeighting
 
 DESIGNS = ((10, 2), (10, 1), (5, 1))
-"""Folds and repeats. A report takes the first that it can afford."""
+"""Folds and repeats, from the fullest to the cheapest."""
 CORES = 2
 """What the time allowed is judged on, so that every machine makes the same plan."""
 FIXED_SECONDS = 8
@@ -50,9 +51,8 @@ class Plan:
         passes = 4 * estimate_seconds(bags) + 1e-7 * bags.instances.size
         rescaled = any(isinstance(each, Pipeline) for each in self.methods.values())
         comparing = (4.5 if rescaled else 1.5) * passes + n_methods * (8e-3 + 4e-8 * len(bags) ** 2)
-        for method in map(last_step, self.methods.values()):
-            if hasattr(method, "estimate_seconds"):
-                comparing += 2.7 * method.estimate_seconds(bags)  # With three smaller inner fits.
+        # Each fit comes with three smaller ones, for the nested score.
+        comparing += 2.7 * sum(_tuning_seconds(each, bags) for each in self.methods.values())
         scoring = passes + 3e-8 * len(bags) * bags.n_instances
         return self.n_folds * (self.n_repeats * comparing + scoring)
 
@@ -104,6 +104,7 @@ def plan_report(
     n_repeats: int | None = None,
     *,
     minutes: float = 10,
+    scoring: str = "balanced_accuracy",
 ) -> Plan:
     """Settle whatever is None, so that the report takes about `minutes` at most on two cores.
 
@@ -122,12 +123,16 @@ def plan_report(
         # Few folds alone would leave the intervals too few degrees of freedom.
         repeats = max(1, prod(usual) // folds) if n_repeats is None else n_repeats
         designs.append((folds, check_count("n_repeats", repeats)))
-    for design in designs:
-        estimators, left_out = _methods(dataset, methods, prod(design))
+    # A second repeat narrows the intervals only a little, so it must be cheap. The methods that
+    # tune themselves are the next to go, and then half the folds.
+    tries = [(0, True, allowed / 10), (1, True, allowed), (1, False, allowed), (2, False, allowed)]
+    for step, tuning, seconds in tries:
+        design = designs[step]
+        estimators, left_out = _methods(dataset, methods, prod(design), scoring, tuning)
         plan = Plan(bags, estimators, *design, left_out)
         if saved := prod(designs[0]) - prod(design):
             left_out[f"{saved} of {prod(designs[0])} folds"] = "too costly"
-        if plan.work <= CORES * allowed:
+        if plan.work <= CORES * seconds:
             return plan
     if methods is not None or bags.has_missing:
         return plan
@@ -138,15 +143,31 @@ def plan_report(
     return replace(plan, methods=kept, left_out=left_out | {"every scaled method": "too costly"})
 
 
-def _methods(dataset: Dataset, given: Any, n_splits: int) -> tuple[dict[str, Any], dict[str, str]]:
+def _methods(
+    dataset: Dataset, given: Any, n_splits: int, scoring: str, tuning: bool
+) -> tuple[dict[str, Any], dict[str, str]]:
     if isinstance(given, Mapping):
         return {str(name): from_settings(each) for name, each in given.items()}, {}
     # Three voters would outvote a class that has one training bag.
     rarest = np.unique(np.asarray(dataset.labels), return_counts=True)[1].min()
-    built, left_out = build_methods(
-        given, SCALINGS, dataset.bags, n_splits, n_neighbors=3 if rarest > 3 else 1
+    build = partial(
+        build_methods,
+        scaling=SCALINGS,
+        bags=dataset.bags,
+        n_folds=n_splits,
+        n_neighbors=3 if rarest > 3 else 1,
     )
+    built, left_out = build(given)
+    # A report has more time than `compare` allows by default to the methods that tune themselves.
+    for name in [name for name, why in left_out.items() if tuning and why == "too costly"]:
+        base = split_name(name)[0]
+        if _tuning_seconds(METHODS[base], dataset.bags):
+            built[name] = build([base])[0][name]
+            del left_out[name]
     methods = {name: each for name, each in built.items() if name not in BASELINES}
+    for method in map(last_step, methods.values()):
+        if scoring == "accuracy" and hasattr(method, "scoring"):
+            method.set_params(scoring=scoring)
     if dataset.is_table:
         # Between single rows, all distances agree and weights cancel.
         alike = [
@@ -160,6 +181,11 @@ def _methods(dataset: Dataset, given: Any, n_splits: int) -> tuple[dict[str, Any
         last_step(twin).set_params(weighting=InstanceWeighting(THESIS_SCORE, "constant"))
         methods[name.replace(WEIGHTED, f"{WEIGHTED}_{THESIS_SCORE}")] = twin
     return methods, left_out
+
+
+def _tuning_seconds(method: Any, bags: Bags) -> float:
+    last = last_step(method)
+    return last.estimate_seconds(bags) if hasattr(last, "estimate_seconds") else 0
 
 
 def _without(entries: dict[str, Any], names: list[str]) -> dict[str, Any]:

@@ -120,7 +120,7 @@ def test_the_configuration_repeats_the_report_whatever_the_defaults_become(
     assert main(["report", "study/cells.csv", "--out", "study/a", "--seed", "5", *QUICK]) == 0
     (tmp_path / "study").rename(study := tmp_path / "moved")
     monkeypatch.setitem(METHODS, "knn_smd", mibook.BagKNeighborsClassifier("complete"))
-    monkeypatch.setattr("mibook.workbook.plan.DESIGNS", [(2, 1)])
+    monkeypatch.setattr("mibook.workbook.plan.DESIGNS", [(2, 1)] * 3)
     monkeypatch.setattr("mibook.workbook.plan.THESIS_SCORE", "entropy")
     assert main(["run", "moved/a/report.yaml", "--out", "moved"]) == 0
     first, second = contents(study / "a"), contents(study / "report")
@@ -217,6 +217,14 @@ def test_the_rows_of_a_plain_table_keep_their_names(in_process):
         assert read(path)["name"].tolist() == table["name"].tolist()
 
 
+def test_the_methods_that_tune_themselves_outlast_the_second_repeat():
+    data = mibook.load("musk2")
+    plan, short = plan_report(data, scoring="accuracy"), plan_report(data, minutes=0.4)
+    assert (plan.n_folds, plan.n_repeats, plan.methods["auto"].scoring) == (10, 1, "accuracy")
+    assert plan.weighted["knn_weighted (scaled)"] == "knn_smd (scaled)"
+    assert (short.n_folds, short.left_out["auto"]) == (10, "too costly")
+
+
 def test_too_many_bags_are_refused_before_the_work():
     sizes = np.ones(500_000, dtype=int)
     data = mibook.Dataset(mibook.Bags.from_packed(sizes[:, None], sizes), sizes.cumsum() % 2)
@@ -238,7 +246,7 @@ def test_a_new_weighted_method_is_paired_with_its_plain_twin(monkeypatch):
 
 def test_the_plan_shrinks_to_the_time_allowed_and_says_so():
     data = mibook.make_bags(n_bags=40, bag_size=2500, n_features=2)
-    full, least = plan_report(data, minutes=1e3), plan_report(data, minutes=1e-3)
+    full, least = plan_report(data, minutes=1e4), plan_report(data, minutes=1e-3)
     assert (full.n_folds, full.n_repeats, least.n_folds, least.n_repeats) == (10, 2, 5, 1)
     assert least.work < full.work / 4
     assert not any("scaled" in name for name in least.methods)
