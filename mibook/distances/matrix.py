@@ -72,16 +72,16 @@ def reduce_pass(
 
 def _remembered_tables(job: Job, kind: Kind, *, both: bool) -> list[Table]:
     """The whole tables, where shared bags keep them for the next distance."""
-    bags, others, options = job.bags, job.columns, (job.metric, kind, job.n_jobs)
+    bags, others = job.bags, job.columns
     pairs = [(bags, others), (others, bags)][: 1 + both]
     n_entries = bags.n_instances * len(others) + others.n_instances * len(bags)
     if kind in ("nearest", "partner") and keeps_table(bags, job.others):
-        return [_table(*pair, *find_tables(*pair, *options)) for pair in pairs]
+        return [_table(a, b, *find_tables(a, b, job.metric, kind, job.n_jobs)) for a, b in pairs]
     if kind == "nearest" and queries_are_shared(bags, job.others) and n_entries <= HELD_ENTRIES:
         found = bags.recall(
             (others, job.metric), lambda: both_tables(bags, others, job.metric, job.n_jobs)
         )
-        return [_table(*pair, values) for pair, values in zip(pairs, found, strict=False)]
+        return [_table(a, b, values) for (a, b), values in zip(pairs, found, strict=False)]
     return []
 
 

@@ -53,7 +53,7 @@ class _CodeCheck(pickle.Pickler):
             file = getattr(sys.modules.get(name), "__file__", None)
             installed = file and (
                 {"site-packages", "dist-packages"} & set(Path(file).parts)
-                or any(map(Path(file).is_relative_to, (_PACKAGE, sysconfig.get_path("stdlib"))))
+                or {_PACKAGE, Path(sysconfig.get_path("stdlib"))} & set(Path(file).parents)
             )
             built_in = name in sys.builtin_module_names
             if name == "__main__" or "<" in value.__qualname__ or not (installed or built_in):

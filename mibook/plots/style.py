@@ -147,6 +147,7 @@ def colours(names: Iterable[Any]) -> dict[Any, str]:
 def plain_log_ticks(axis: Axis) -> None:
     """Label a logarithmic axis with plain numbers, since the default labels are mathtext."""
     low, high = sorted(axis.get_view_interval())
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 2000 * low else (1,)))
+    steps = (1, 2, 5) if high < 50 * low else (1, 3) if high < 1000 * low else (1,)
+    axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(NullFormatter())
