@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..bags import Bags, FloatArray, frozen
+from ..bags import Bags, BoolArray, FloatArray, frozen
 from ..jit import compiled
 from .tiles import PLAIN, ROOT, squared_distance
 
@@ -49,18 +49,36 @@ class Space:
         if self.metric != "cosine":
             return frozen(bags.instances if self.zoom == 1 else bags.instances * self.zoom)
         directions = np.empty_like(bags.instances)
-        zero = _normalise(frozen(bags.instances), np.zeros(bags.n_features), directions)
-        if zero >= 0:
-            raise ValueError(
-                f"{bags.locate(zero)} is a zero vector, which has no cosine distance. "
-                "Remove it, or use the metric euclidean, sqeuclidean or manhattan."
-            )
+        _normalise(frozen(bags.instances), np.zeros(bags.n_features), directions)
         return frozen(directions)
 
 
+def check_directions(bags: Bags) -> None:
+    """Refuse zero vectors, unless they are absent, as padding is."""
+    zero = bags.recall("zero vectors", lambda: _zero_rows(frozen(bags.instances)))
+    if bags.instance_weights is not None:
+        zero = zero & (bags.instance_weights > 0)
+    if zero.any():
+        raise ValueError(
+            f"{bags.locate(int(zero.argmax()))} is a zero vector, which has no cosine distance. "
+            "Remove it, or use the metric euclidean, sqeuclidean or manhattan."
+        )
+
+
 @compiled
-def _normalise(points: FloatArray, origin: FloatArray, directions: FloatArray) -> int:
-    """Scale each row to length 1. Return the first row that has no direction, or −1."""
+def _zero_rows(points: FloatArray) -> BoolArray:
+    zero = np.ones(len(points), np.bool_)
+    for i in range(len(points)):
+        for value in points[i]:
+            if value:
+                zero[i] = False
+                break
+    return zero
+
+
+@compiled
+def _normalise(points: FloatArray, origin: FloatArray, directions: FloatArray) -> None:
+    """Scale each row to length 1. A zero vector stays as it is."""
     d, flat = len(origin), directions.reshape(directions.size)
     for i in range(len(points)):
         # Sizes order as their bits do, and a maximum of integers is vectorised.
@@ -68,7 +86,9 @@ def _normalise(points: FloatArray, origin: FloatArray, directions: FloatArray) -
         for k in range(d):
             highest = np.maximum(highest, np.float64(abs(points[i, k])).view(np.int64))
         if highest == 0:
-            return i
+            for k in range(d):
+                directions[i, k] = 0
+            continue
         # Dividing by the largest entry first gives exact multiples the very same direction.
         largest = np.int64(highest).view(np.float64)
         for k in range(d):
@@ -76,4 +96,3 @@ def _normalise(points: FloatArray, origin: FloatArray, directions: FloatArray) -
         shrink = 1 / np.sqrt(squared_distance(flat, i * d, origin, 0, d))
         for k in range(d):
             directions[i, k] *= shrink
-    return -1

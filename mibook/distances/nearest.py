@@ -9,7 +9,7 @@ from ..bags import Bags, BagsLike, FloatArray, IntArray, Origin, as_bags, check_
 from ..options import check_choice, check_memory
 from ..parallel import count_threads, run_tasks
 from .blocks import BLOCK_INSTANCES, Block, Kind, Pass, cut
-from .metrics import METRICS
+from .metrics import METRICS, check_directions
 
 HELD_ENTRIES = 2**24
 """The largest table that is held whole unless it is asked for."""
@@ -21,10 +21,17 @@ def read_pair(
     """Validate what every public function of this package takes."""
     check_choice("metric", metric, METRICS)
     count_threads(n_jobs)
-    ours = as_bags(bags)
+
+    def read(given: BagsLike) -> Bags:
+        checked = as_bags(given)
+        if metric == "cosine":
+            check_directions(checked)
+        return checked
+
+    ours = read(bags)
     if others is None or others is bags:
         return ours, None
-    theirs = as_bags(others)
+    theirs = read(others)
     check_same_features(ours, theirs.n_features, theirs.feature_names, other="the other bags")
     return ours, theirs
 

@@ -1,10 +1,11 @@
 """Distances that solve a small optimisation problem for each pair of bags."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from ..bags import FloatArray
+from ..bags import BoolArray, FloatArray
 from ..options import check_memory
 from ..parallel import check_stopped, run_tasks
 from .blocks import Block, Pass, cut
@@ -21,11 +22,11 @@ def matching(job: Job) -> FloatArray:
 def emd(job: Job) -> FloatArray:
     from ot.lp.emd_wrap import emd_c  # `ot.emd` spends longer on checks than on small problems.
 
-    def transport(costs: FloatArray, ours: FloatArray, theirs: FloatArray) -> FloatArray:
-        plan, _, _, _, status = emd_c(ours, theirs, costs, 2**62, 1)
+    def transport(costs: FloatArray, ours: FloatArray, theirs: FloatArray) -> list[FloatArray]:
+        plan, _, *prices, status = emd_c(ours, theirs, costs, 2**62, 1)
         if status != 1:
             raise RuntimeError(f"The transport solver failed, with status {status}.")
-        return plan
+        return [plan, *prices]
 
     def solve(costs: FloatArray, ours: FloatArray, theirs: FloatArray) -> float:
         n, m = costs.shape
@@ -34,26 +35,53 @@ def emd(job: Job) -> FloatArray:
         if n == m and not weighted:
             return _assign(costs)
         # Whole masses keep every flow exact; others leave crumbs of rounding.
+        ours, theirs = _near_one(ours), _near_one(theirs)
         ours, theirs = ours * theirs.sum(), theirs * ours.sum()
         mass, ceiling = ours.sum(), costs.max()
-        result, capped = 0.0, costs
+        result, reduced, capped = 0.0, costs, costs
         while ceiling > 0:
-            plan = transport(capped / ceiling, ours, theirs)
+            plan, leaving, arriving = transport(capped / ceiling, ours, theirs)
             if weighted:
-                plan[plan < 1e-14 * np.minimum.outer(ours, theirs).clip(mass / (n + m))] = 0
+                most = np.minimum.outer(ours, theirs)
+                plan[plan < np.minimum(1e-14 * most.clip(mass / (n + m)), 1e-3 * most)] = 0
             used = plan > 0
-            if capped is not costs and costs[used].max() > ceiling:
+            if capped is not costs and reduced[used].max() > ceiling:
                 break
             result = float(plan[used] @ costs[used] / mass)
-            # Capping costs that the plan does not use lets the solver see the small ones.
-            lower = costs[used].max() * min(n + m, 100)
-            if result > RESOLVED * ceiling or lower > ceiling / 2:
+            if weighted and result < RESOLVED * costs[used].max():
+                result = float(_tree_flows(used, ours, theirs) @ costs[used] / mass)
+            if result > RESOLVED * ceiling:
                 break
-            ceiling, capped = lower, np.minimum(costs, lower)
+            # Capping costs that the plan does not use lets the solver see the small ones.
+            lower = reduced[used].max() * min(n + m, 100)
+            if lower > ceiling / 2:
+                # A tiny mass goes far. Every plan pays the dual prices, so they can be taken off.
+                reduced = reduced - ceiling * np.add.outer(leaving, arriving)
+                reduced -= reduced.min(axis=1, keepdims=True)
+                lower = ceiling * 1e-6
+            ceiling, capped = lower, np.minimum(reduced, lower)
         return result
 
     weighted = any(bags.instance_weights is not None for bags in (job.bags, job.columns))
     return _each_pair(job, solve)
+
+
+def _near_one(masses: FloatArray) -> FloatArray:
+    """Scaled without rounding. The solver's test that both sides weigh the same is absolute."""
+    return np.ldexp(masses, -math.frexp(masses.sum())[1])
+
+
+def _tree_flows(used: BoolArray, ours: FloatArray, theirs: FloatArray) -> FloatArray:
+    """The flows that a plan's routes force, lightest leaf first so that tiny ones keep digits."""
+    ends = np.argwhere(used) + np.array([0, len(ours)])
+    left, flows, waiting = np.r_[ours, theirs], np.zeros(len(ends)), np.ones(len(ends), dtype=bool)
+    for _ in ends:
+        is_leaf = np.bincount(ends[waiting].ravel(), minlength=len(left)) == 1
+        offered = np.where(is_leaf[ends] & waiting[:, None], left[ends], np.inf).min(axis=1)
+        route = offered.argmin()
+        flows[route], waiting[route] = max(offered[route], 0), False
+        left[ends[route]] -= flows[route]
+    return flows
 
 
 def _assign(costs: FloatArray) -> float:

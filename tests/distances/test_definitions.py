@@ -193,3 +193,52 @@ def test_long_sums_of_equal_terms_cancel_in_the_convolution(n):
     assert not pairwise_distances(
         [np.ones((5000, 1)), np.ones((n, 1))], distance="convolution"
     ).any()
+
+
+def test_transport_takes_large_bags_with_widely_spread_weights(rng):
+    from scipy.stats import wasserstein_distance
+
+    for _ in range(3):
+        points, weights = rng.normal(size=(2, 300)), np.exp(3 * rng.normal(size=(2, 300)))
+        found = pairwise_distances(Bags(points[:, :, None], weights), distance="emd")[0, 1]
+        assert found == pytest.approx(wasserstein_distance(*points, *weights), rel=1e-9)
+
+
+@pytest.mark.parametrize("weight", [1e-12, 1e-14])
+def test_transport_of_a_distant_instance_with_a_tiny_weight(weight, rng):
+    a, b = rng.normal(size=(2, 9))
+    bags = Bags([np.r_[a, 1e8][:, None], b[:, None]], [np.r_[np.ones(9), weight], np.ones(9)])
+    wanted = (((np.sort(a) - np.sort(b)) ** 2).sum() + weight * (1e8 - b.max()) ** 2) / 9
+    for pair in (bags, bags[::-1]):
+        found = pairwise_distances(pair, None, "emd", "sqeuclidean")[0, 1]
+        assert found == pytest.approx(wanted, rel=1e-9)
+
+
+def test_transport_with_distant_instances_of_tiny_weight_in_both_bags(rng):
+    weights = np.r_[np.ones(9), 2.0**-40]
+    for _ in range(10):
+        a, b = np.r_[rng.normal(size=9), 1e6], np.r_[rng.normal(size=9), -1e6]
+        ranked = [np.cumsum(weights[x.argsort()]) for x in (a, b)]
+        cuts = np.unique(ranked)
+        gaps = np.sort(a)[ranked[0].searchsorted(cuts)] - np.sort(b)[ranked[1].searchsorted(cuts)]
+        bags = Bags([a[:, None], b[:, None]], [weights, weights])
+        found = pairwise_distances(bags, None, "emd", "sqeuclidean")[0, 1]
+        assert found == pytest.approx(np.diff(cuts, prepend=0) @ gaps**2 / cuts[-1], rel=1e-9)
+
+
+def test_cosine_takes_padding_of_weight_zero(rng):
+    from mibook import instance_scores
+
+    bags, labels = [rng.normal(size=(n, 70)) for n in (30, 20, 30, 25)], [0, 0, 1, 1]
+    rows = [np.pad(bag, ((30 - len(bag), 0), (0, 0))) for bag in bags]
+    padded = Bags(rows, [bag.any(axis=1) for bag in rows]).shared()
+    wanted = pairwise_distances(bags[::2], metric="cosine")
+    assert_allclose(pairwise_distances(padded[::2], metric="cosine"), wanted)
+    for method in ("pearson", "entropy", "triplet_difference"):
+        found, wanted = (
+            np.concatenate(instance_scores(each, labels, method, metric="cosine"))
+            for each in (padded, bags)
+        )
+        assert_allclose(found[padded.instance_weights > 0], wanted, atol=1e-12)
+    with pytest.raises(ValueError, match="Bag 0, instance 1 is a zero vector"):
+        pairwise_distances(Bags([[[1], [0], [1]]], [[0, 1, 1]]), metric="cosine")
