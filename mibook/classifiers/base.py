@@ -121,4 +121,4 @@ class DistanceClassifier(BagClassifier):
         if others is None or others.origin:
             return compute()
         # Shared queries remember their distances to plain bags, for the next classifier that asks.
-        return bags.recall((others, key), compute)
+        return bags.recall((others, key), compute).copy()

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from ..bags import Bags, BagsLike, FloatArray, digest
+from ..distances.blocks import relative_weights
 from ..options import check_choice
 from .base import BagEstimator
 
@@ -108,9 +109,9 @@ class BagImputer(TransformerMixin, BagEstimator):
 
 
 def _mean(bags: Bags) -> FloatArray:
-    if bags.weights is None:
-        return np.array([bag.mean(axis=0) for bag in bags])
-    return np.array([w @ bag / w.sum() for bag, w in zip(bags, bags.weights, strict=True)])
+    """Measured from each bag's first instance, so that a constant feature stays constant."""
+    shares = bags.split(relative_weights(bags, "mean"))
+    return np.array([bag[0] + w @ (bag - bag[0]) for bag, w in zip(bags, shares, strict=True)])
 
 
 POOLINGS: dict[str, Callable[[Bags], FloatArray]] = {

@@ -55,3 +55,12 @@ def test_the_set_kernel_svm_matches_its_definition(split):
 def test_gamma_comes_from_the_training_instances():
     bags = [[[0.0], [1.0]], [[3.0]]]  # The squared distances are 1, 4 and 9.
     assert np.isclose(SetKernelClassifier().fit(bags, [0, 1]).gamma_, 1 / 4)
+
+
+def test_a_learner_that_works_in_place_cannot_spoil_remembered_distances(split):
+    train, labels, queries = split
+    learner = make_pipeline(StandardScaler(copy=False), LogisticRegression())
+    model = DissimilarityClassifier(estimator=learner).fit(train, labels)
+    shared = mibook.Bags(queries).shared()
+    for _ in range(2):
+        assert_allclose(model.predict_proba(shared), model.predict_proba(queries))

@@ -48,3 +48,11 @@ def test_absent_instances_take_no_part():
 def test_gaps_are_filled_from_the_training_bags(method, fill):
     imputer = BagImputer(method).fit([[[1, np.nan], [2, np.nan]], [[9, np.nan], [np.nan, np.nan]]])
     assert imputer.transform([[[np.nan, np.nan], [50, 60]]])[0].tolist() == [[fill, 0], [50, 60]]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_constant_feature_is_constant_after_pooling(weighted, rng):
+    sizes = range(1, 30)
+    weights = [rng.random(n) for n in sizes] if weighted else None
+    bags = Bags([np.full((n, 1), 0.1) for n in sizes], weights)
+    assert_array_equal(BagPooler().fit_transform(bags), 0.1)
