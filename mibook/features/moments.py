@@ -20,6 +20,7 @@ from ..bags import Bags, BoolArray, FloatArray, IntArray, as_bags
 from ..jit import compiled
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+SMALLEST_SQUARE = 1e-305  # Below this, squares lose digits, and then look constant.
 STRIP = 8  # Columns read together from a column-major table, such as a DataFrame's.
 
 
@@ -140,17 +141,21 @@ class Moments:
         with np.errstate(over="ignore", invalid="ignore"):
             self.means: FloatArray = anchors - self.origin + sums / counts
             self.between: FloatArray = self.means.var(axis=0, ddof=1)
-            _refuse_non_finite(rows, squares.sum(axis=0) + self.between)
+            _refuse_out_of_range(rows, squares.sum(axis=0) + self.between, self.means.any(axis=0))
         self.scatter: FloatArray = np.maximum(squares - sums * (sums / counts), 0)
         self.variances: FloatArray = self.scatter / np.maximum(counts - 1, 1)
         self.constant: BoolArray = (self.between == 0) & ~self.scatter.any(axis=0)
 
 
-def _refuse_non_finite(rows: Rows, totals: FloatArray) -> None:
-    if np.isfinite(totals).all():
+def _refuse_out_of_range(rows: Rows, totals: FloatArray, varies: BoolArray) -> None:
+    vanished = varies & (totals < SMALLEST_SQUARE)
+    usable = np.isfinite(totals) & ~vanished
+    if usable.all():
         return
-    column = int(np.isfinite(totals).argmin())
+    column = int(usable.argmin())
     feature = f"Feature {column if rows.names is None else rows.names[column]!r}"
+    if vanished[column]:
+        raise ValueError(f"{feature} is too small to square. Multiply it by a constant.")
     bad = np.flatnonzero(~np.isfinite(rows.table[:, column]))
     if not len(bad):
         raise ValueError(f"{feature} is too large to square. Divide it by a constant.")

@@ -20,6 +20,7 @@ Ordering: TypeAlias = tuple[IntArray, FloatArray]
 
 TIE = 1e-11  # Criteria this close differ by rounding alone, as those of x and 3x + 1 do.
 RIDGE = 1e-6
+TERMS_AT_ONCE = 10**7  # Compiled code does not hear Ctrl-C, so it returns this often.
 EXPLAINED = 1e-10  # With less of its variance left, a feature is a combination of those chosen.
 
 
@@ -33,17 +34,28 @@ def _by_score(score: Callable[[Moments], FloatArray], moments: Moments, count: i
 
 
 @compiled
-def _greedy_ad(between: FloatArray, variances: FloatArray, count: int) -> Ordering:
-    """Candidates are kept at the front of both arrays, which are overwritten."""
-    left = len(between)
-    columns, order, criterion = np.arange(left), np.empty(count, np.int64), np.empty(count)
-    between_sum, variance_sums = 0.0, np.zeros(len(variances))
-    for step in range(count):
+def _greedy_ad(
+    between: FloatArray,
+    variances: FloatArray,
+    columns: IntArray,
+    sums: FloatArray,
+    first: int,
+    order: IntArray,
+    criterion: FloatArray,
+) -> None:
+    """Fill `order` and `criterion` with the steps from `first` on.
+
+    Candidates are kept at the front of the first three arrays. `sums` holds the chosen features'
+    variance in each class, and last that between the classes.
+    """
+    left = len(between) - first
+    for step in range(len(order)):
         values = np.zeros(left)
         for code in range(len(variances)):
-            so_far, own = variance_sums[code], variances[code]
+            so_far, own = sums[code], variances[code]
             for at in range(left):
                 values[at] += np.sqrt(so_far + own[at])
+        between_sum = sums[-1]
         for at in range(left):
             values[at] = np.sqrt(between_sum + between[at]) / values[at]
         enough, best = values.max() * (1 - TIE), -1
@@ -51,20 +63,25 @@ def _greedy_ad(between: FloatArray, variances: FloatArray, count: int) -> Orderi
             if values[at] >= enough and (best < 0 or columns[at] < columns[best]):
                 best = at
         order[step], criterion[step] = columns[best], values[best]
-        between_sum += between[best]
+        sums[-1] += between[best]
         left -= 1
         columns[best], between[best] = columns[left], between[left]
         for code in range(len(variances)):
-            variance_sums[code] += variances[code, best]
+            sums[code] += variances[code, best]
             variances[code, best] = variances[code, left]
-    return order, criterion
 
 
 def _accumulative(moments: Moments, count: int) -> Ordering:
     columns = np.flatnonzero(~moments.constant)
     variances = np.ascontiguousarray(moments.variances[:, columns])
-    order, criterion = _greedy_ad(moments.between[columns], variances, min(count, len(columns)))
-    return columns[order], criterion
+    between, sums = moments.between[columns], np.zeros(len(variances) + 1)
+    order = np.empty(min(count, len(columns)), np.int64)
+    criterion = np.empty(len(order))
+    n_steps = TERMS_AT_ONCE // (variances.size + 1) + 1
+    for first in range(0, len(order), n_steps):
+        steps = slice(first, first + n_steps)
+        _greedy_ad(between, variances, columns, sums, first, order[steps], criterion[steps])
+    return order, criterion
 
 
 class _Residuals:

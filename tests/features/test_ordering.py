@@ -235,3 +235,18 @@ def test_stability_counts_ranks_in_the_training_parts(wrap, rng):
         ranks = sorted(order.index(row.column) + 1 for order in orders)
         assert [row.best_rank, row.median_rank, row.worst_rank] == ranks
         assert row.top_share == sum(rank <= 4 for rank in ranks) / 3
+
+
+def test_a_tiny_feature_is_never_taken_for_a_constant(rng):
+    X, y = rng.normal(size=(20, 2)), np.arange(20) % 2
+    assert_allclose(feature_scores(X * [1, 1e-150], y), feature_scores(X, y))
+    with pytest.raises(ValueError, match="Feature 1 is too small to square"):
+        feature_scores(X * [1, 1e-170], y)
+
+
+def test_ad_does_not_depend_on_how_often_it_pauses(rng, monkeypatch):
+    X, y = rng.normal(size=(20, 11)), np.arange(20) % 3
+    X[:, 4] = 1
+    whole = rank_features(X, y, "ad")
+    monkeypatch.setattr("mibook.features.ordering.TERMS_AT_ONCE", 70)
+    pd.testing.assert_frame_equal(rank_features(X, y, "ad"), whole)
