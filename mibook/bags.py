@@ -87,7 +87,8 @@ class Bags:
             groups = bags.groups if groups is None else groups
             ids = bags.ids if ids is None else ids
             feature_names = bags.feature_names if feature_names is None else feature_names
-        if isinstance(bags, str | Mapping) or not isinstance(bags, Iterable):
+        is_table = hasattr(bags, "columns")
+        if is_table or isinstance(bags, str | Mapping) or not isinstance(bags, Iterable):
             raise ValueError(f"Expected a list of 2-D arrays or Bags, not a {type(bags).__name__}.")
         given = list(bags)
         if not given:
@@ -169,7 +170,10 @@ class Bags:
             )
 
     def _pack(self, weights: Iterable[ArrayLike]) -> FloatArray:
-        arrays = [np.asarray(each, dtype=np.float64) for each in weights]
+        try:
+            arrays = [np.asarray(each, dtype=np.float64) for each in weights]
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"weights must be one array of numbers per bag ({error}).") from None
         if len(arrays) != len(self):
             raise ValueError(f"Got {len(arrays)} arrays of weights for {len(self)} bags.")
         for index, (array, size) in enumerate(zip(arrays, self.sizes.tolist(), strict=True)):
@@ -453,6 +457,8 @@ def _as_tables(bags: list[Any], ids: NDArray[Any]) -> list[NDArray[Any]]:
             table = np.asarray(bag.toarray() if hasattr(bag, "toarray") else bag)
             if table.dtype.kind in "OUS":
                 table = table.astype(np.float64)
+            if isinstance(bag, np.ma.MaskedArray):
+                table = np.where(bag.mask, np.nan, table)
         except (TypeError, ValueError) as error:
             problem = f"is not a table of numbers ({error})"
         else:

@@ -134,3 +134,17 @@ def test_features_must_match_by_number_and_name(bags):
         check_same_features(bags, 2, None, other="the others")
     with pytest.raises(ValueError, match="Feature 1 is 'v', but 'w'"):
         check_same_features(bags, 3, list("uwv"), other="the others")
+
+
+def test_masked_values_are_missing():
+    bag = np.ma.masked_equal([[1, -999], [3, 4]], -999)
+    with pytest.raises(ValueError, match="Bag 0, instance 0, feature 1 is NaN"):
+        Bags([bag])
+    np.testing.assert_array_equal(Bags([bag], allow_missing=True)[0], [[1, np.nan], [3, 4]])
+
+
+def test_a_table_for_bags_or_a_number_for_weights_is_named(arrays):
+    with pytest.raises(ValueError, match="not a DataFrame"):
+        Bags(pd.DataFrame(arrays[0], columns=list("abc")))
+    with pytest.raises(ValueError, match="one array of numbers per bag"):
+        Bags(arrays, weights=1)
