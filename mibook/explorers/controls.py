@@ -97,6 +97,7 @@ def _decades(low: int, high: int) -> list[Any]:
     return [float(f"{step}e{power}") for power in range(low, high) for step in steps]
 
 
+_SWITCH = {"automatic": None, "yes": True, "no": False}
 _SHARES = {"none": None, "a tenth": 10, "a fifth": 5, "a quarter": 4, "a third": 3}
 CONTROLS = {
     "aside_one_in": Control("aside", "Kept aside", 5, _SHARES, unset="none"),
@@ -154,8 +155,13 @@ CONTROLS = {
         PAIRINGS,
         lambda s: _is_graded(s) and _distance_takes("pairing")(s),
     ),
-    "invert": Control(
-        "weighting", "Invert", None, {"automatic": None, "yes": True, "no": False}, _is_graded
+    "invert": Control("weighting", "Invert", None, _SWITCH, _is_graded),
+    "correct_hubs": Control(
+        "weighting",
+        "Correct hubs",
+        None,
+        _SWITCH,
+        lambda s: s.get("score") and s["classifier"] == "knn",
     ),
     "query": Control(
         "weighting",

@@ -180,18 +180,18 @@ def training_error(study: Study, s: Settings) -> Shown:
         name: study.recall(("training", each), partial(errors, each))
         for name, each in _with_and_without(s).items()
     }
-    caption = "Training bags keep weights learned from their own labels, so this flatters."
+    caption = "The weights were learned from these bags' labels, so this flatters."
     return Shown(markup.estimates("Training error", pd.DataFrame(rows).T) + note(caption))
 
 
 def held_out_error(study: Study, s: Settings) -> Shown:
     if "score" not in s:
-        return Shown(note(f"The classifier {s['classifier']} chooses its own weighting."))
+        return Shown(note(f"The classifier {s['classifier']} takes no weighting."))
     results = {name: study.score(each) for name, each in _with_and_without(s).items()}
     rows = pd.DataFrame({name: _errors(result.samples()) for name, result in results.items()}).T
     caption = f"Error is 100 % minus the {SCORE_TITLES[s['scoring']]}. "
     if s["score"]:
-        caption += f"Weighting changes it by {_gain(*results.values())} points."
+        caption += f"Weighting changes the error by {_gain(*results.values())} points."
     else:
         caption += "Choose a score to weight the instances."
     return Shown(markup.estimates("Held-out error", rows) + note(caption))

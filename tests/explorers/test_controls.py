@@ -38,6 +38,7 @@ DISTANCE_CASES = [
     ({"distance": "average", "n_neighbors": 9}, scaled(Knn("average", 9))),
     ({"n_neighbors": 1}, scaled(Knn(n_neighbors=1))),
     (CITATION, scaled(mibook.CitationKNNClassifier("smd", 3, 2))),
+    ({"classifier": "auto"}, mibook.AutoBagClassifier()),
     ({"classifier": "dissimilarity"}, scaled(mibook.DissimilarityClassifier())),
     ({"classifier": "set_kernel", "C": 0.5}, scaled(mibook.SetKernelClassifier(C=0.5))),
 ]
@@ -47,6 +48,9 @@ WEIGHTINGS = [
     *(PEARSON | {"selection": name} for name in SELECTIONS),
     *(PEARSON | {"query": name} for name in QUERY_RULES),
     *(PEARSON | {"invert": value} for value in (True, False)),
+    PEARSON | {"correct_hubs": True},
+    {"score": "auto", "correct_hubs": False},
+    {"score": "auto", "selection": "fraction"},
     {"score": "entropy", "n_nearest_instances": 2},
     {"score": "entropy", "radius": 2.0},
     {"score": "triplet_count", "n_nearest_bags": 1},
@@ -55,7 +59,10 @@ CUTOFFS = [("above", "threshold", 0.2), ("top", "count", 1), ("fraction", "share
 WEIGHT_CASES = [
     *((options, weighted(**options)) for options in WEIGHTINGS),
     *(
-        (PEARSON | {"selection": rule, name: value}, weighted(selection=rule, cutoff=value))
+        (
+            PEARSON | {"selection": rule, name: value},
+            weighted(**PEARSON, selection=rule, cutoff=value),
+        )
         for rule, name, value in CUTOFFS
     ),
     *(
@@ -165,6 +172,8 @@ def test_every_control_and_classifier_has_a_case_and_a_view():
         (PEARSON | {"selection": "below"}, "threshold", "count share pairing invert"),
         (PEARSON | {"selection": "gap"}, "query", "threshold count share"),
         ({"score": "entropy", "radius": 1.0}, "radius", "n_nearest_instances"),
+        ({"score": "auto"}, "selection correct_hubs", "query"),
+        ({"classifier": "auto"}, "ordering", "distance scaling gamma score n_neighbors"),
         ({"selection": "top", "k": 7}, "score", "selection count k"),
     ],
 )
