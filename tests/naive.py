@@ -162,6 +162,15 @@ def gaussian_set_kernel(bags, others, gamma):
     )
 
 
+def kernel_ridge_scores(kernel, targets, penalty, train, test):
+    """Least squares with an intercept, from the bordered system of Suykens and Vandewalle."""
+    n = len(train)
+    system = np.ones((n + 1, n + 1))
+    system[:n, :n], system[n, n] = kernel[np.ix_(train, train)] + penalty * np.eye(n), 0
+    solution = np.linalg.solve(system, np.vstack([targets[train], np.zeros(targets.shape[1])]))
+    return kernel[np.ix_(test, train)] @ solution[:n] + solution[n]
+
+
 # Weighting
 
 

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ..bags import Bags
 from ..classifiers import (
+    AutoBagClassifier,
     BagImputer,
     BagKNeighborsClassifier,
     BagPooler,
@@ -31,6 +32,7 @@ METHODS: dict[str, Any] = {
     "citation_knn": CitationKNNClassifier(),
     "dissimilarity": DissimilarityClassifier(),
     "set_kernel": SetKernelClassifier(),
+    "auto": AutoBagClassifier(),
 }
 ON_REQUEST = ("knn_smd_pooled", "knn_smd_sum")
 COSTLY = ("emd", "matching")
@@ -38,6 +40,8 @@ COSTLY_SECONDS = 2.0
 """What a default method on a costly distance may take over all folds, by `estimate_seconds`."""
 WEIGHTING_SECONDS = 10.0
 """What tuning a default method's weighting may take over all folds."""
+AUTO_SECONDS = 20.0
+"""What `auto` may take by default over all folds. The nested choice nearly triples that."""
 
 SCALINGS = {"none": "", "standard": " (scaled)", "minmax": " (minmax)"}
 """What each scaling adds to a method's name."""
@@ -90,7 +94,7 @@ def build_methods(
         base.set_params(**{key: value for key, value in settings.items() if hasattr(base, key)})
         if methods is not None and not _has_metric(base, metric):
             raise ValueError(f"Method {name!r} has no form for the metric {metric!r}.")
-        for each in scalings:
+        for each in ["none"] if isinstance(base, AutoBagClassifier) else scalings:
             full_name = name + SCALINGS[check_choice("scaling", each, SCALINGS)]
             n_passes = 1 if each == "none" and not bags.has_missing else n_folds
             if methods is None and (reason := _obstacle(base, bags, metric, n_passes)):
@@ -174,6 +178,8 @@ def _obstacle(estimator: Any, bags: Bags, metric: str, n_passes: int) -> str | N
 
 
 def _tunes_too_long(estimator: Any, bags: Bags, n_folds: int) -> bool:
+    if isinstance(estimator, AutoBagClassifier):
+        return n_folds * estimator.estimate_seconds(bags) > AUTO_SECONDS
     is_knn = isinstance(estimator, BagKNeighborsClassifier)
     return is_knn and n_folds * estimator.estimate_seconds(bags) > WEIGHTING_SECONDS
 

@@ -1,0 +1,205 @@
+"""The automatic classifier: its algebra, its probabilities, and what it cannot do."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+import mibook
+from mibook import AutoBagClassifier, Bags
+from mibook.classifiers import blending, members
+from mibook.evaluation.methods import build_methods
+from tests import naive
+
+
+class OnRows(AutoBagClassifier):
+    """scikit-learn's checks bring tables, so each row becomes a bag of one instance."""
+
+    def _read(self, X, *, reset=False):
+        if not reset:
+            check_is_fitted(self)
+        return super()._read(Bags(validate_data(self, X, reset=reset)[:, None]), reset=reset)
+
+
+def test_scikit_learns_own_checks_pass():
+    results = check_estimator(OnRows(n_jobs=1), on_skip=None, on_fail=None)
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize("n_groups", [14, 5, 2])
+def test_held_out_scores_equal_a_refit_without_the_group(n_groups, rng):
+    points, everyone = rng.normal(size=(14, 3)), np.arange(14)
+    kernel = np.exp(-naive.instance_distances(points, points))
+    task = members.Task(everyone % 3, rng.permutation(14) % n_groups)
+    coefficients, intercept, held_out = members.kernel_ridge(kernel, task)
+    given = kernel, task.targets, members.RIDGE * (1 - kernel.mean())
+    fitted = naive.kernel_ridge_scores(*given, everyone, everyone)
+    assert_allclose(kernel @ coefficients + intercept, fitted, atol=1e-10)
+    for inside in task.groups == np.arange(n_groups)[:, None]:
+        refit = naive.kernel_ridge_scores(*given, everyone[~inside], everyone[inside])
+        assert_allclose(held_out[inside], refit, atol=1e-10)
+
+
+def test_prototypes_keep_a_rare_class_and_folds_keep_groups():
+    task = members.Task((np.arange(2000) % 200 == 7).astype(int), np.arange(2000) // 4)
+    assert np.bincount(task.codes[task.prototypes]).tolist() == [members.MAX_PROTOTYPES - 10, 10]
+    assert not np.ptp(task.folds.reshape(-1, 4), axis=1).any()
+    assert np.bincount(task.folds).tolist() == [400] * 5
+
+
+def test_calibration_recovers_a_known_slope_and_shifts(rng):
+    scores, shifts = rng.normal(size=(6000, 3)), np.array([1.0, 0, -1])
+    codes = (1.5 * scores + shifts + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    counts = np.bincount(codes)
+    slope, found = blending.calibrate(scores, codes, counts)
+    assert slope == pytest.approx(1.5, abs=0.08)
+    assert_allclose(softmax(found + np.log(counts)), softmax(shifts), atol=0.02)
+
+
+def split(n_train, **options):
+    data = mibook.make_bags(n_bags=n_train + 600, **options)
+    return data.bags[:n_train], data.labels[:n_train], data.bags[n_train:], data.labels[n_train:]
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_it_is_right_about_as_often_as_it_says(n_classes):
+    bags, labels, new, truth = split(160, n_classes=n_classes, bag_size=5, separation=2.5)
+    chances = AutoBagClassifier().fit(bags, labels).predict_proba(new)
+    right = (chances.argmax(axis=1) == truth).mean()
+    assert 0.6 < right < 0.9
+    assert chances.max(axis=1).mean() == pytest.approx(right, abs=0.07)
+
+
+def test_it_finds_one_telling_instance_in_twenty_and_says_so():
+    bags, labels, new, truth = split(100, bag_size=20, telling_share=0.05, separation=5)
+    model = AutoBagClassifier().fit(bags, labels)
+    assert model.score(new, truth) > 0.9
+    assert model.summary_.startswith("The blend relies most on: the bag's most telling instances")
+    assert model.members_["weight"].sum() == pytest.approx(1)
+    assert f"{len(model.members_)} small models" in AutoBagClassifier.__doc__
+
+
+def test_a_rare_class_keeps_its_probability_and_its_recall():
+    bags, labels, new, truth = split(400, bag_size=5, separation=2.5)
+    kept, asked = ((y == 0) | ((y == 1).cumsum() % 10 == 0) for y in (labels, truth))
+    model = AutoBagClassifier().fit(bags[kept], labels[kept])
+    assert model.predict_proba(new[asked])[:, 1].mean() == pytest.approx(1 / 11, abs=0.03)
+    balanced = balanced_accuracy_score(truth, model.predict(new))
+    likeliest = model.set_params(scoring="accuracy").predict(new)
+    assert_array_equal(likeliest, model.predict_proba(new).argmax(axis=1))
+    assert balanced > balanced_accuracy_score(truth, likeliest) + 0.03
+
+
+def test_groups_stop_it_from_trusting_what_only_tells_groups_apart():
+    options = {"n_groups": 40, "group_spread": 3, "separation": 1e-6, "bag_size": 3}
+    data = mibook.make_bags(n_bags=160, **options)
+    grouped, fooled = (
+        AutoBagClassifier().fit(bags, data.labels).predict_proba(data.bags).max(axis=1).mean()
+        for bags in (data.bags, data.bags.with_groups(None))
+    )
+    assert grouped < 0.8 < 0.97 < fooled
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (1, 9), (2, 2), (2, 3, 12), (1, 6, 6)], ids=str)
+def test_tiny_classes_are_learned(counts):
+    data = mibook.make_bags(n_bags=90, bag_size=4, n_classes=len(counts), telling_share=1)
+    train = np.concatenate([np.flatnonzero(data.labels == c)[:n] for c, n in enumerate(counts)])
+    rest = np.delete(np.arange(90), train)
+    model = AutoBagClassifier().fit(data.bags[train], data.labels[train])
+    assert balanced_accuracy_score(data.labels[rest], model.predict(data.bags[rest])) > 0.85
+    assert ("one bag" in model.summary_) == (1 in counts)
+
+
+@pytest.mark.parametrize("groups", [[0] * 8, [0, 1] * 4], ids=["one", "one-per-class"])
+def test_groups_that_allow_no_validation_are_announced(groups):
+    bags = Bags([[[i % 2 + i / 100]] for i in range(8)], groups=groups)
+    model = AutoBagClassifier().fit(bags, [0, 1] * 4)
+    assert model.predict([[[0.0]], [[1.0]]]).tolist() == [0, 1]
+    assert "not calibrated" in model.summary_
+
+
+def test_identical_bags_give_the_class_shares():
+    model = AutoBagClassifier().fit([np.ones((2, 3))] * 40, [0, 0, 0, 1] * 10)
+    assert_allclose(model.predict_proba([np.ones((2, 3))]), [[0.75, 0.25]], atol=0.03)
+
+
+def test_an_answer_depends_on_neither_threads_sharing_pickling_nor_other_queries():
+    data = mibook.make_bags(n_bags=150, bag_size=(1, 6), n_classes=3)
+    bags, labels, shared = data.bags, data.labels[:144], data.bags.shared()
+    with threadpool_limits(1):
+        expected = AutoBagClassifier(n_jobs=1).fit(bags[:144], labels).predict_proba(bags[144:])
+    model = AutoBagClassifier(n_jobs=3).fit(bags[:144], labels)
+    assert_array_equal(model.predict_proba(bags[144:]), expected)
+    assert_allclose([model.predict_proba([bag])[0] for bag in bags[144:]], expected, rtol=1e-6)
+    model = AutoBagClassifier().fit(shared[:144], labels)
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        assert_allclose(each.predict_proba(shared[144:]), expected, rtol=1e-5)
+
+
+def answers(bags, labels):
+    return AutoBagClassifier().fit(bags[:30], labels[:30]).predict_proba(bags[30:])
+
+
+def test_weights_count_and_weight_zero_is_absence():
+    data = mibook.make_bags(n_bags=40, bag_size=4)
+    plain = answers(data.bags, data.labels)
+    padded = [np.vstack([bag, np.full((1, 10), 99)]) for bag in data.bags]
+    assert_allclose(answers(Bags(padded, [[2, 2, 2, 2, 0]] * 40), data.labels), plain, rtol=1e-5)
+    assert abs(answers(Bags(data.bags, [[9, 1, 1, 1]] * 40), data.labels) - plain).max() > 0.05
+
+
+def test_gaps_are_filled_from_the_training_bags_only_where_allowed(rng):
+    data = mibook.make_bags(n_bags=40, bag_size=4)
+    holed = [np.where(rng.random(bag.shape) < 0.1, np.nan, bag) for bag in data.bags]
+    bags = Bags(holed, allow_missing=True)
+    filled = mibook.BagImputer().fit(bags[:30]).transform(bags)
+    assert_allclose(answers(bags, data.labels), answers(filled, data.labels))
+    with pytest.raises(ValueError, match="is NaN"):
+        answers(holed, data.labels)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_the_unit_of_measurement_does_not_matter(unit):
+    data = mibook.make_bags(n_bags=40, bag_size=4)
+    rescaled = Bags([unit * bag for bag in data.bags])
+    assert_allclose(answers(rescaled, data.labels), answers(data.bags, data.labels), atol=1e-5)
+
+
+def test_a_bad_option_is_named():
+    with pytest.raises(ValueError, match=r"'f1'.*balanced_accuracy"):
+        AutoBagClassifier(scoring="f1").fit([[[0]], [[1]]], [0, 1])
+
+
+def test_compare_runs_it_once_and_by_default_only_where_it_is_cheap():
+    small, large = (mibook.make_bags(n_bags=n, bag_size=2).bags for n in (50, 3000))
+    for methods, bags, runs in ((None, small, True), (None, large, False), ("auto", large, True)):
+        built, left_out = build_methods(methods, ("standard", "minmax"), bags, 20)
+        assert [name for name in built if name.startswith("auto")] == ["auto"] * runs
+        assert ("auto" in left_out) != runs
+
+
+@pytest.mark.parametrize(
+    "model",
+    [mibook.BagKNeighborsClassifier(), mibook.DissimilarityClassifier(), AutoBagClassifier()],
+    ids=repr,
+)
+def test_bag_distances_learn_from_the_absence_of_an_instance(model, rng):
+    """Raff and Holt's test: in training the bait marks negative bags, and later positive ones."""
+
+    def draw(*centres):
+        return [np.vstack([rng.normal(c, 1, 4) for c in (0, 0, 0, *centres)]) for _ in range(30)]
+
+    concept, bait, labels = 3, -10, np.repeat([0, 1], 30)
+    model.fit(draw(bait) + draw(concept), labels)
+    usual, swapped = draw(bait) + draw(concept), draw() + draw(concept, bait)
+    assert model.score(usual, labels) > 0.95
+    # Under the strict assumption, adding an instance could never make a bag less positive.
+    ask = getattr(model, "decision_function", lambda bags: model.predict_proba(bags)[:, 1])
+    assert roc_auc_score(labels, ask(swapped)) < 0.2
