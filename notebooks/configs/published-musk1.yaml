@@ -1,0 +1,4 @@
+format: 1
+notebook: published
+parameters:
+  data: musk1
