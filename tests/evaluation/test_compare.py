@@ -104,7 +104,8 @@ def test_the_nested_score_equals_a_grid_search_in_each_fold(data, scoring):
 
 def test_the_metric_and_the_neighbours_reach_every_named_method(data):
     result = compare(data, metric="manhattan", n_neighbors=5, scaling="none", cv=2, nested=False)
-    assert result.left_out == dict.fromkeys(["knn_convolution", "set_kernel"], "Euclidean only")
+    euclidean = ["knn_convolution", "set_kernel", "auto"]
+    assert result.left_out == dict.fromkeys(euclidean, "Euclidean only")
     named = [model for name, model in result.estimators.items() if name not in BASELINES]
     assert {model.metric for model in named} == {"manhattan"}
     assert result.estimators["knn_smd"].n_neighbors == 5
