@@ -47,7 +47,9 @@ def main() -> None:
     warm.close()
 
     print(f"{'Median in ms, default folds':34}{'score':>7}{'view':>7}{'CPU':>7}{'target':>8}")
-    report("neighbours", 200, moves("Distances", "n_neighbors", [1, 5, 7, 9, 11]))
+    for score in (None, "auto"):
+        times = moves("Distances", "n_neighbors", [1, 5, 7, 9, 11], score=score)
+        report(f"neighbours, score={score!r}", 200, times)
     for name, rule, values in (
         ("threshold", "above", [-0.1, -0.05, 0.05, 0.1, 0.15]),
         ("share", "fraction", [0.1, 0.3, 0.45, 0.7, 0.9]),

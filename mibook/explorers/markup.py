@@ -38,7 +38,8 @@ def note(text: str, kind: str = "note") -> str:
 def problem(error: Exception) -> str:
     """An error in plain words."""
     if isinstance(error, ValueError) and str(error).startswith("Method ") and error.__cause__:
-        return note(str(error.__cause__), "error")
+        in_python = "with InstanceWeighting(selection='fraction')"
+        return note(str(error.__cause__).replace(in_python, "in the Weights view"), "error")
     expected = isinstance(error, ValueError | OSError)
     return note(str(error) if expected else f"That failed unexpectedly: {error!r}", "error")
 
