@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .inputs import as_tables, name_bag, one_per_bag, shared_columns
 from .memo import Memo
 
 FloatArray: TypeAlias = NDArray[np.float64]
@@ -93,9 +94,9 @@ class Bags:
         given = list(bags)
         if not given:
             raise ValueError("There are no bags. Give at least one 2-D array of instances.")
-        names = _one_per_bag("ids", np.arange(len(given)) if ids is None else ids, len(given))
-        arrays = _as_tables(given, names)
-        columns = _shared_columns(given, names)
+        names = one_per_bag("ids", np.arange(len(given)) if ids is None else ids, len(given))
+        arrays = as_tables(given, names)
+        columns = shared_columns(given, names)
         self._fill(
             np.concatenate(arrays, dtype=np.float64),
             [len(array) for array in arrays],
@@ -145,8 +146,8 @@ class Bags:
                 f"Bag sizes must be positive and add up to the rows of a 2-D table; "
                 f"they add up to {self.offsets[-1]}, and the table has shape {table.shape}."
             )
-        self.ids = _one_per_bag("ids", np.arange(n_bags) if ids is None else ids, n_bags)
-        self.groups = None if groups is None else _one_per_bag("groups", groups, n_bags)
+        self.ids = one_per_bag("ids", np.arange(n_bags) if ids is None else ids, n_bags)
+        self.groups = None if groups is None else one_per_bag("groups", groups, n_bags)
         self.feature_names = None if feature_names is None else tuple(map(str, feature_names))
         if self.feature_names is not None and len(self.feature_names) != table.shape[1]:
             raise ValueError(f"Got {len(self.feature_names)} names for {table.shape[1]} features.")
@@ -179,7 +180,7 @@ class Bags:
         for index, (array, size) in enumerate(zip(arrays, self.sizes.tolist(), strict=True)):
             if array.shape != (size,):
                 raise ValueError(
-                    f"{_name(self.ids, index)} has {size} instances, but weights of shape "
+                    f"{name_bag(self.ids, index)} has {size} instances, but weights of shape "
                     f"{array.shape}. Give one weight per instance."
                 )
         return np.concatenate(arrays)
@@ -238,7 +239,7 @@ class Bags:
 
     def name(self, position: int) -> str:
         """A bag as error messages call it."""
-        return _name(self.ids, position)
+        return name_bag(self.ids, position)
 
     def locate(self, row: int) -> str:
         """An instance as error messages call it."""
@@ -319,7 +320,7 @@ class Bags:
     def with_groups(self, groups: ArrayLike | None) -> Bags:
         """The same bags in other groups."""
         return self._replace(
-            groups=None if groups is None else _one_per_bag("groups", groups, len(self))
+            groups=None if groups is None else one_per_bag("groups", groups, len(self))
         )
 
     def present(self) -> Bags:
@@ -433,61 +434,3 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
 
 def _offsets(sizes: ArrayLike) -> IntArray:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
-
-
-def _name(ids: NDArray[Any], position: int) -> str:
-    return f"Bag {ids[position : position + 1].tolist()[0]!r}"
-
-
-def _one_per_bag(what: str, values: ArrayLike, n_bags: int) -> NDArray[Any]:
-    array = np.array(values)
-    if array.shape != (n_bags,):
-        raise ValueError(f"Got {what} of shape {array.shape} for {n_bags} bags. Give one per bag.")
-    for position, value in enumerate(np.array(values, dtype=object).tolist()):
-        # NaN is unequal to itself, and pandas' NA compares to neither True nor False.
-        if value is None or str(value == value) != "True":
-            raise ValueError(f"The value in {what} is missing for the bag at position {position}.")
-    return array
-
-
-def _as_tables(bags: list[Any], ids: NDArray[Any]) -> list[NDArray[Any]]:
-    tables: list[NDArray[Any]] = []
-    for position, bag in enumerate(bags):
-        try:
-            table = np.asarray(bag.toarray() if hasattr(bag, "toarray") else bag)
-            if table.dtype.kind in "OUS":
-                table = table.astype(np.float64)
-            if isinstance(bag, np.ma.MaskedArray):
-                table = np.where(bag.mask, np.nan, table)
-        except (TypeError, ValueError) as error:
-            problem = f"is not a table of numbers ({error})"
-        else:
-            if table.dtype.kind not in "biuf":
-                problem = f"holds {table.dtype} values"
-            elif not table.size:
-                problem = "is empty"
-            elif table.ndim != 2:
-                problem = f"has shape {table.shape}"
-            elif tables and table.shape[1] != tables[0].shape[1]:
-                problem = (
-                    f"has {table.shape[1]} features, but the first bag has {tables[0].shape[1]}"
-                )
-            else:
-                tables.append(table)
-                continue
-        raise ValueError(
-            f"{_name(ids, position)} {problem}. Each bag must be a 2-D array of real numbers "
-            "(instances × features) with at least one instance, and the same features as the rest."
-        )
-    return tables
-
-
-def _shared_columns(bags: list[Any], ids: NDArray[Any]) -> list[str] | None:
-    named = [(i, list(bag.columns)) for i, bag in enumerate(bags) if hasattr(bag, "columns")]
-    for position, columns in named:
-        if columns != named[0][1]:
-            raise ValueError(
-                f"{_name(ids, position)} has other columns than {_name(ids, named[0][0])}, or "
-                "another order. Give every bag the same features in the same order."
-            )
-    return named[0][1] if named and all(isinstance(c, str) for c in named[0][1]) else None

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BASE = ("options", "jit", "parallel", "memo")
+BASE = ("options", "jit", "parallel", "memo", "inputs")
 LAYERS = (
     *("jobs", "bags", "data", "distances", "weighting", "features", "classifiers", "evaluation"),
     *("plots", "explorers", "workbook", "__main__"),

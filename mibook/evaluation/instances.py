@@ -118,8 +118,10 @@ def _matches(evidence: Evidence, classes: NDArray[Any]) -> dict[str, Any]:
 
     bags = evidence.bags
     columns: dict[str, Any] = {}
-    present = bags.split(presence(bags))
+    is_present = presence(bags)
+    present = bags.split(is_present)
     for name, homes in zip(classes, evidence.reduce(nearest_bags).astype(int).T, strict=True):
+        homes = np.where(is_present, homes, -1)
         partners, distances = np.zeros(len(homes), dtype=int), np.full(len(homes), np.nan)
         for home in np.unique(homes[homes >= 0]):
             rows, places = np.flatnonzero(homes == home), np.flatnonzero(present[home])

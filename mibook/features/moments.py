@@ -13,11 +13,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.types import infer_dtype
 from scipy.sparse import issparse
-from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.multiclass import type_of_target
+from sklearn.utils import check_array
 
 from ..bags import Bags, BoolArray, FloatArray, IntArray, as_bags
 from ..jit import compiled
+from ..weighting.labels import encode_labels
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 SMALLEST_SQUARE = 1e-305  # Below this, squares lose digits, and then look constant.
@@ -48,12 +48,12 @@ class Rows:
     def read(cls, X: Any, y: ArrayLike) -> "Rows":
         if not holds_bags(X):
             table = _as_table(X)
-            codes = _class_codes(y, len(table), "rows")
+            codes = encode_labels(y, len(table))[1]
             columns = tuple(getattr(X, "columns", ()))
             names = columns if columns and all(isinstance(c, str) for c in columns) else None
             return cls(table, codes, np.ones(len(table)), np.bincount(codes), names)
         bags = as_bags(X).present()
-        codes = _class_codes(y, len(bags), "bags")
+        codes = encode_labels(y, bags)[1]
         owners, starts, given = bags.owners, bags.offsets[:-1], bags.instance_weights
         weights = np.ones(len(owners))
         if given is not None:
@@ -79,24 +79,6 @@ def _as_table(X: Any) -> NDArray[Any]:
     table = check_array(X, ensure_all_finite=False, input_name="X")
     readable = table.dtype.isnative and table.dtype.char in "?bBhHiIlLqQfd"
     return table if readable else table.astype(np.float64)
-
-
-def _class_codes(y: ArrayLike, expected: int, unit: str) -> IntArray:
-    labels = np.asarray(y)
-    if labels.ndim != 1:
-        labels = column_or_1d(y, warn=True)
-    if len(labels) != expected:
-        raise ValueError(f"Got {len(labels)} labels for {expected} {unit}.")
-    codes, classes = pd.factorize(labels)
-    # In a list of strings, NumPy would have turned NaN into the class "nan".
-    missing = pd.isna(np.asarray(y, dtype=object)) if labels.dtype.kind == "U" else codes < 0
-    if missing.any():
-        raise ValueError(f"The label at position {missing.argmax()} is missing.")
-    if classes.dtype.kind == "f" and type_of_target(classes) == "continuous":
-        raise ValueError("Unknown label type: continuous. Discriminability needs classes.")
-    if len(classes) < 2:
-        raise ValueError("The labels hold one class only. Discriminability needs at least two.")
-    return codes
 
 
 @compiled
