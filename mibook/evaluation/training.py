@@ -13,6 +13,7 @@ from ..classifiers import BagKNeighborsClassifier
 from ..classifiers.explanations import last_step
 from ..options import check_choice, check_count
 from ..parallel import run_tasks
+from ..weighting.hubs import stratified_sample
 from .comparison import Comparison
 from .folds import group_codes
 from .scores import Answers, pseudo_values
@@ -54,8 +55,7 @@ def training_samples(
 
     def run(index: int) -> None:
         train = result.folds[index][0]
-        by_class = np.lexsort((np.random.default_rng(index).random(len(train)), codes[train]))
-        asked = np.sort(by_class[np.linspace(0, len(train) - 1, min(most, len(train)), dtype=int)])
+        asked = stratified_sample(codes[train], most, seed=index)
         bags, shares = shared[train], np.zeros((len(names), len(asked), len(classes)))
         for name, share in zip(names, shares, strict=True):
             model = last_step(clone(result.estimators[name]).fit(bags, result.labels[train]))

@@ -143,7 +143,7 @@ def test_shared_bags_never_recall_the_scores_of_other_labels_groups_or_settings(
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "wilcox"}, "Accepted: wilcoxon"),
+        ({"method": "wilcox"}, "Accepted: auto, wilcoxon"),
         ({"metric": "l7"}, "Unknown metric"),
         ({"radius": 0}, "radius must"),
         ({"n_nearest_bags": 0}, "n_nearest_bags must"),
