@@ -37,11 +37,11 @@ def note(text: str, kind: str = "note") -> str:
 
 def problem(error: Exception) -> str:
     """An error in plain words."""
-    if isinstance(error, ValueError) and str(error).startswith("Method ") and error.__cause__:
-        in_python = "with InstanceWeighting(selection='fraction')"
-        return note(str(error.__cause__).replace(in_python, "in the Weights view"), "error")
-    expected = isinstance(error, ValueError | OSError)
-    return note(str(error) if expected else f"That failed unexpectedly: {error!r}", "error")
+    if not isinstance(error, ValueError | OSError):
+        return note(f"That failed unexpectedly: {error!r}", "error")
+    text = str(error.__cause__ or error) if str(error).startswith("Method ") else str(error)
+    in_python = "with InstanceWeighting(selection='fraction')"
+    return note(text.replace(in_python, "in the Weights view"), "error")
 
 
 def table(headings: list[str], rows: list[str]) -> str:
