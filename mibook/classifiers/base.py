@@ -118,7 +118,4 @@ class DistanceClassifier(BagClassifier):
         if others is not None and others.origin and self.weighting_ and self.weighting_.selection:
             # The distances forget thinned bags, and query rules ask about the same ones repeatedly.
             return recall_between(bags, others, ("thinned", key), compute).copy()
-        if others is None or others.origin:
-            return compute()
-        # Shared queries remember their distances to plain bags, for the next classifier that asks.
-        return bags.recall((others, key), compute).copy()
+        return compute()

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
+from weakref import ref
 
 import numpy as np
 
 from ..bags import Bags, FloatArray, IntArray
 from .blocks import Block, Kind, Pass, Table, relative_weights
-from .nearest import HELD_ENTRIES, both_tables, find_tables, keeps_table, queries_are_shared
+from .nearest import HELD_ENTRIES, both_tables, find_tables, keeps_table
 from .tiles import transposed
 
 Combine: TypeAlias = Callable[[FloatArray, FloatArray, IntArray, IntArray], FloatArray]
@@ -26,6 +27,8 @@ class Job:
     gamma: float | None = None
     pairing: str = "query"
     n_jobs: int | None = None
+    recurs: bool = False
+    """The bags are shared, and should remember their results against these very, plain `others`."""
 
     @property
     def columns(self) -> Bags:
@@ -77,9 +80,9 @@ def _remembered_tables(job: Job, kind: Kind, *, both: bool) -> list[Table]:
     n_entries = bags.n_instances * len(others) + others.n_instances * len(bags)
     if kind in ("nearest", "partner") and keeps_table(bags, job.others):
         return [_table(a, b, *find_tables(a, b, job.metric, kind, job.n_jobs)) for a, b in pairs]
-    if kind == "nearest" and queries_are_shared(bags, job.others) and n_entries <= HELD_ENTRIES:
+    if kind == "nearest" and job.recurs and n_entries <= HELD_ENTRIES:
         found = bags.recall(
-            (others, job.metric), lambda: both_tables(bags, others, job.metric, job.n_jobs)
+            (ref(others), job.metric), lambda: both_tables(bags, others, job.metric, job.n_jobs)
         )
         return [_table(a, b, values) for (a, b), values in zip(pairs, found, strict=False)]
     return []

@@ -44,12 +44,6 @@ def common_origin(bags: Bags, others: Bags | None) -> Origin | None:
     return None
 
 
-def queries_are_shared(bags: Bags, others: Bags | None) -> bool:
-    """Whether `bags` should remember their results against these very `others`, which cannot."""
-    plain = others is not None and others.origin is None and others.instance_weights is None
-    return plain and bags.origin is not None
-
-
 def both_tables(bags: Bags, others: Bags, metric: str, n_jobs: int | None) -> list[FloatArray]:
     """The nearest tables there and back, from one pass."""
     there, back = (np.empty((a.n_instances, len(b))) for a, b in ((bags, others), (others, bags)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from weakref import ref
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from .linkage import default_gamma
 from .matrix import Job
 from .metrics import METRICS
 from .minimum import PAIRINGS
-from .nearest import HELD_ENTRIES, common_origin, queries_are_shared, read_pair
+from .nearest import HELD_ENTRIES, common_origin, read_pair
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,9 @@ def _job(
         return bags
 
     bags, others = read_pair(bags, others, metric, n_jobs)
-    job = Job(simplest(bags), others and simplest(others), metric, n_jobs=n_jobs)
+    ours, theirs = simplest(bags), others and simplest(others)
+    recurs = bool(ours.origin and others and not others.origin and others.instance_weights is None)
+    job = Job(ours, theirs, metric, n_jobs=n_jobs, recurs=recurs)
     check_memory(
         8 * len(job.bags) * len(job.columns),
         f"A matrix of {len(job.bags):,} by {len(job.columns):,} distances",
@@ -187,8 +190,8 @@ def _answer(job: Job, compute: Callable[[Job], FloatArray], distance: str) -> Fl
         return spread.spread(job, compute, seconds, DISTANCES[distance].symmetric)
     origin, theirs = common_origin(job.bags, job.others), job.columns.origin
     key = compute, job.metric, job.k, job.gamma, job.pairing
-    if queries_are_shared(job.bags, job.others):
-        return job.bags.recall((job.others, key), lambda: compute(job)).copy()
+    if job.recurs:
+        return job.bags.recall((ref(job.others), key), lambda: compute(job)).copy()
     if not origin or not theirs:
         return compute(job)
     if _is_weighted(job) or len(origin.whole) ** 2 > HELD_ENTRIES:

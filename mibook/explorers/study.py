@@ -51,17 +51,6 @@ class Record:
     looks: dict[Hashable, Look] = field(default_factory=dict)
 
 
-class _Passes(Memo):
-    """Keeps nothing under a key that holds bags: thinned ones never recur, and fill memory."""
-
-    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        return compute() if _holds_bags(key) else super().get(key, compute)
-
-
-def _holds_bags(key: Hashable) -> bool:
-    return any(map(_holds_bags, key)) if isinstance(key, tuple) else isinstance(key, Bags)
-
-
 class Study:
     """One data set, parted into `bags` to tune on and others that are kept aside."""
 
@@ -89,7 +78,7 @@ class Study:
         """Start an empty store for passes over the instances, sized for the folds of this data."""
         assert self.bags.origin is not None
         budget = int(np.clip(40 * self.bags.nbytes, MEMO_BYTES / 8, MEMO_BYTES))
-        self.bags.origin = replace(self.bags.origin, memo=_Passes(budget))
+        self.bags.origin = replace(self.bags.origin, memo=Memo(budget))
 
     def recall(self, key: object, compute: Callable[[], Value]) -> Value:
         """A small result that depends on this study and on `key`, which is plain values."""
