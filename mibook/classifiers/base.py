@@ -68,6 +68,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):
             )
         weighting = copy(self.weighting)
         ours = {"invert": invert, "metric": getattr(self, "metric", None), "n_jobs": self.n_jobs}
+        ours["mild"] = getattr(self, "distance", None) not in ("hmd", "smd")
         for name, value in ours.items():
             if getattr(weighting, name) is None:
                 setattr(weighting, name, value)

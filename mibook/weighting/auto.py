@@ -12,7 +12,9 @@ from .evidence import Evidence, presence
 from .hubs import MAX_PROBES, POWERS, best_correction, first_best, stratified_sample
 from .scores import score_and_spread
 
-SHARPNESSES = (0.0, 0.5, 1.0, 2.0)
+RULES = [(sharpness, by_spread) for sharpness in (0, 0.5, 1, 2) for by_spread in (False, True)]
+MILD_RULES = [(0, False), (0.5, False)]
+"""For uses that the tuning, which goes by `smd`, says little about."""
 LIMIT = 6.0
 """Standardised scores stop here, so that a freak instance cannot silence its bag."""
 LEAST_SPREAD = 0.1
@@ -34,14 +36,15 @@ class AutoRule(NamedTuple):
         return np.exp(self.sharpness * z) / relative
 
 
-def choose_rule(evidence: Evidence, center: float, scale: float, *, hubs: bool) -> AutoRule:
+def choose_rule(
+    evidence: Evidence, center: float, scale: float, *, hubs: bool, mild: bool
+) -> AutoRule:
     """The rule under which `smd` best sets each training bag among others of its class."""
     bags, (scores, spreads) = evidence.bags, score_and_spread(evidence)
     usual = float(spreads[presence(bags)].mean()) or 1.0
     rules = [
         AutoRule(sharpness, by_spread, center, scale, usual)
-        for sharpness in SHARPNESSES
-        for by_spread in (False, True)
+        for sharpness, by_spread in (MILD_RULES if mild else RULES)
     ]
     if bags.n_instances == len(bags):  # A lone instance's weight cancels.
         return rules[0]
@@ -58,7 +61,7 @@ def choose_rule(evidence: Evidence, center: float, scale: float, *, hubs: bool) 
         ]
         return rules[first_best(np.array(merits))]
 
-    return evidence.recall(("rule", hubs), choose)
+    return evidence.recall(("rule", hubs, mild), choose)
 
 
 def tuning_seconds(bags: Bags) -> float:

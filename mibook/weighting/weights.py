@@ -50,6 +50,8 @@ class InstanceWeighting(BaseEstimator):
     invert : use 1 / weight. By default only for a classifier with `pairing="weighted"`.
     correct_hubs : have kNN discount the training bags that lie near everything. By default only
         for the weights of "auto".
+    mild : keep the weights of "auto" near equal. By default only for a classifier whose distance
+        or kernel is not `smd` or `hmd`.
     metric, n_jobs : by default the classifier's.
     n_nearest_instances, radius, n_nearest_bags : as in `instance_scores`.
 
@@ -77,6 +79,7 @@ class InstanceWeighting(BaseEstimator):
         normalize: str = "none",
         invert: bool | None = None,
         correct_hubs: bool | None = None,
+        mild: bool | None = None,
         metric: str | None = None,
         n_nearest_instances: int = 10,
         radius: float | None = None,
@@ -90,6 +93,7 @@ class InstanceWeighting(BaseEstimator):
         self.normalize = normalize
         self.invert = invert
         self.correct_hubs = correct_hubs
+        self.mild = mild
         self.metric = metric
         self.n_nearest_instances = n_nearest_instances
         self.radius = radius
@@ -99,7 +103,7 @@ class InstanceWeighting(BaseEstimator):
     def _check(self) -> None:
         check_choice("query rule", self.query, QUERY_RULES)
         check_choice("normalization", self.normalize, NORMALIZATIONS)
-        for name in ("invert", "correct_hubs"):
+        for name in ("invert", "correct_hubs", "mild"):
             if not isinstance(value := getattr(self, name), bool | np.bool_ | None):
                 raise ValueError(f"{name} must be True, False or None, not {value!r}.")
         if self.selection is None:
@@ -155,7 +159,9 @@ class InstanceWeighting(BaseEstimator):
         self.scale_ = np.array([pool.std(ddof=1) if np.ptp(pool) else np.inf for pool in pools])
         if self._is_auto:
             evidence, hubs = self._evidence(bags, is_training=True), self.wants_hubs_corrected
-            self.rule_ = choose_rule(evidence, self.center_[0], self.scale_[0], hubs=hubs)
+            self.rule_ = choose_rule(
+                evidence, self.center_[0], self.scale_[0], hubs=hubs, mild=bool(self.mild)
+            )
         learned = self._learned(bags, self._codes, is_training=True)
         self._constant = 1.0 if self.selection else learned[present].mean()
         return learned

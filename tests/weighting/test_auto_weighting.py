@@ -80,6 +80,19 @@ def test_hubs_are_corrected_only_where_asked():
         corrects(correct_hubs="yes")
 
 
+def test_weights_stay_mild_where_smd_is_no_guide():
+    data = mibook.load("digits", n_bags=60)
+
+    def rule(model, **options):
+        model.set_params(weighting=InstanceWeighting(**options))
+        return model.fit(data.bags, data.labels).weighting_.rule_[:2]
+
+    free = rule(BagKNeighborsClassifier())
+    assert free > (0.5, False)
+    assert rule(mibook.SetKernelClassifier(), mild=False) == free
+    assert rule(mibook.SetKernelClassifier()) == rule(knn("average")) == (0.5, False)
+
+
 @pytest.mark.parametrize("classifier", CLASSIFIERS, ids=lambda each: type(each).__name__)
 def test_every_classifier_answers_a_bag_alone_as_in_company(classifier):
     model = clone(classifier).set_params(weighting=InstanceWeighting()).fit(TRAIN, LABELS)
