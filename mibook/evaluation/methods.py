@@ -109,7 +109,7 @@ def build_methods(
         raise ValueError(f"There is no method to compare. Accepted: {', '.join(METHODS)}.")
     built |= {name: clone(baseline) for name, baseline in BASELINES.items()}
     if bags.has_missing:
-        built = {name: _imputing(estimator) for name, estimator in built.items()}
+        built = {name: imputing(estimator) for name, estimator in built.items()}
     return built, left_out
 
 
@@ -184,7 +184,8 @@ def _tunes_too_long(estimator: Any, bags: Bags, n_folds: int) -> bool:
     return is_knn and n_folds * estimator.estimate_seconds(bags) > WEIGHTING_SECONDS
 
 
-def _imputing(estimator: Any) -> Pipeline:
+def imputing(estimator: Any) -> Pipeline:
+    """The estimator behind a step that fills gaps, unless it starts with one."""
     steps = estimator.steps if type(estimator) is Pipeline else [("classifier", estimator)]
     if isinstance(steps[0][1], BagImputer):
         return estimator

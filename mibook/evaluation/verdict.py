@@ -22,7 +22,7 @@ MOST_NAMES = 14
 def sentences(result: Comparison) -> list[str]:
     """The best method, its equals, the nested score, the baselines and what was left out."""
     best = result.summary.loc[result.best]
-    score = _interval(*(best[result.scoring + end] for end in ("", "_low", "_high")))
+    score = interval(*(best[result.scoring + end] for end in ("", "_low", "_high")))
     others = [name for name in result.summary.index if name not in (result.best, *BASELINES)]
     said = [
         f"{'The best method is' if others else 'The only method is'} {result.best}, "
@@ -35,7 +35,7 @@ def sentences(result: Comparison) -> list[str]:
         else:
             said.append(
                 "Picking a winner flatters it: on new bags, expect the nested score of "
-                f"{_interval(*result.nested)}."
+                f"{interval(*result.nested)}."
             )
     # When it is all there is to know, that nothing was learned comes first.
     said.insert(len(said) if MAJORITY in result.beaten else 0, _baselines(result))
@@ -43,7 +43,7 @@ def sentences(result: Comparison) -> list[str]:
         said.insert(0, "The labels were shuffled, so every score should be near chance.")
     for reason in dict.fromkeys(result.left_out.values()):
         names = [name for name, why in result.left_out.items() if why == reason]
-        said.append(f"Left out ({reason}): {_listing(names)}.")
+        said.append(f"Left out ({reason}): {listing(names)}.")
     return said
 
 
@@ -51,34 +51,36 @@ def _ties(tied: list[str], worse: list[str]) -> str:
     if not tied:
         return "It is clearly ahead of every other method."
     if len(tied) <= max(len(worse), MOST_NAMES // 2):
-        return f"This data cannot tell it from {_listing(tied, 'or')}."
-    but = f" except {_listing(worse)}, which did worse" if worse else ""
+        return f"This data cannot tell it from {listing(tied, 'or')}."
+    but = f" except {listing(worse)}, which did worse" if worse else ""
     return f"This data cannot tell it from any of the other {len(tied + worse)} methods{but}."
 
 
 def _baselines(result: Comparison) -> str:
-    def listing(names: Sequence[str], word: str = "and") -> str:
+    def scored(names: Sequence[str], word: str = "and") -> str:
         scores = result.summary[result.scoring]
-        return _listing([f"{name} ({100 * scores[name]:.1f} %)" for name in names], word)
+        return listing([f"{name} ({100 * scores[name]:.1f} %)" for name in names], word)
 
     unbeaten = [name for name in BASELINES if name not in result.beaten]
     if not unbeaten:
-        return f"That beats all the baselines: {listing(result.beaten)}."
+        return f"That beats all the baselines: {scored(result.beaten)}."
     if MAJORITY in unbeaten:
-        return f"Nothing beats the baselines by more than luck could: {listing(list(BASELINES))}."
+        return f"Nothing beats the baselines by more than luck could: {scored(list(BASELINES))}."
     return (
         f"That is better than chance, but nothing beats the baselines as a whole: it is ahead of "
-        f"{listing(result.beaten)}, yet not clearly of {listing(unbeaten, 'or')}."
+        f"{scored(result.beaten)}, yet not clearly of {scored(unbeaten, 'or')}."
     )
 
 
-def _listing(names: Sequence[str], word: str = "and") -> str:
+def listing(names: Sequence[str], word: str = "and") -> str:
+    """The names as a sentence lists them, cut short if there are many."""
     if len(names) > MOST_NAMES:
         names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} more"]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
-def _interval(mean: float, low: float, high: float) -> str:
+def interval(mean: float, low: float, high: float) -> str:
+    """A share and its interval, in per cent."""
     return "–" if np.isnan(mean) else f"{100 * mean:.1f} % ({100 * low:.1f} to {100 * high:.1f})"
 
 
@@ -86,7 +88,7 @@ def _cells(result: Comparison) -> pd.DataFrame:
     summary = result.summary
     cells = {
         SCORE_TITLES[name]: list(
-            map(_interval, summary[name], summary[f"{name}_low"], summary[f"{name}_high"])
+            map(interval, summary[name], summary[f"{name}_low"], summary[f"{name}_high"])
         )
         for name in dict.fromkeys([result.scoring, *SCORES])
     }

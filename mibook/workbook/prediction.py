@@ -13,7 +13,7 @@ from ..classifiers import BagScaler
 from ..data import ColumnError, Dataset, load_new
 from ..data.errors import listing
 from ..evaluation import from_settings
-from ..evaluation.methods import _imputing
+from ..evaluation.methods import imputing
 from ..weighting import InstanceWeighting
 from .config import Config
 from .plan import load_checked
@@ -59,7 +59,7 @@ def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.
         ) from None
     bags, unseen = known.bags, data.bags
     if bags.has_missing or unseen.has_missing:
-        model, scorer = _imputing(model), _imputing(scorer)
+        model, scorer = imputing(model), imputing(scorer)
 
     predicted = model.fit(bags, known.labels).predict(unseen)
     classes, rows = model.classes_, np.arange(len(unseen))
