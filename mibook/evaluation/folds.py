@@ -91,7 +91,7 @@ def _check_room(bags: Bags, labels: NDArray[Any], n_folds: int) -> None:
         if sizes.min() == most
         else f"There are only {most} groups"
     )
-    raise ValueError(f"{cause}, too few for {n_folds} folds. Use cv={most} or fewer.")
+    raise ValueError(f"{cause}, too few for {n_folds} folds. Use at most {most}.")
 
 
 def _stratified(
