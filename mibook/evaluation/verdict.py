@@ -50,8 +50,13 @@ def sentences(result: Comparison) -> list[str]:
 def _ties(tied: list[str], worse: list[str]) -> str:
     if not tied:
         return "It is clearly ahead of every other method."
-    if len(tied) <= max(len(worse), MOST_NAMES // 2):
+    if len(tied) <= MOST_NAMES // 2:
         return f"This data cannot tell it from {listing(tied, 'or')}."
+    if len(worse) > MOST_NAMES // 2:
+        return (
+            f"This data cannot tell it from {len(tied)} of the other {len(tied + worse)} methods; "
+            "the rest did worse."
+        )
     but = f" except {listing(worse)}, which did worse" if worse else ""
     return f"This data cannot tell it from any of the other {len(tied + worse)} methods{but}."
 

@@ -7,6 +7,7 @@ from scipy import stats
 import mibook
 from mibook import BagKNeighborsClassifier, compare
 from mibook.evaluation import Samples, holm
+from mibook.evaluation.verdict import _ties
 
 
 def test_intervals_and_tests_use_the_nadeau_bengio_variance():
@@ -49,6 +50,13 @@ def test_a_clear_win_names_the_best_its_equals_and_the_nested_score(rng):
         "beats all the baselines",
     ):
         assert words in result.verdict
+
+
+def test_many_methods_are_counted_and_few_are_named():
+    many = list("abcdefghi")
+    assert _ties(many, many[1:]).endswith("from 9 of the other 17 methods; the rest did worse.")
+    assert _ties(many, ["z"]).endswith("other 10 methods except z, which did worse.")
+    assert _ties(["y", "z"], many).endswith("from y or z.")
 
 
 def test_a_label_that_bag_size_gives_away_is_no_win(rng):
