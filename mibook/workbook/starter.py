@@ -1,5 +1,6 @@
 """A user's own copy of the workbook."""
 
+import re
 from pathlib import Path
 
 from .config import NOTEBOOKS
@@ -15,8 +16,10 @@ parameters:  # Any of the values in that notebook's first code cell.
 
 
 def copy_workbook(folder: Path) -> dict[Path, bool]:
-    """Copy the notebooks and an example configuration. Say of each file whether it was written."""
-    files = {folder / path.name: path.read_bytes() for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
+    """Copy the notebooks, the manual and an example. Say of each file whether it was written."""
+    files = {folder / path.name: _relinked(path) for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
+    for path in sorted(NOTEBOOKS.with_name("docs").glob("*.*")):
+        files[folder / "manual" / path.name] = _relinked(path)
     written = {}
     for path, content in (files | {folder / "configs" / "example.yaml": EXAMPLE}).items():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,3 +30,12 @@ def copy_workbook(folder: Path) -> dict[Path, bool]:
         except FileExistsError:
             written[path] = False
     return written
+
+
+def _relinked(path: Path) -> bytes:
+    """A file with links that suit the copy. A link to what is not copied becomes its text."""
+    content = path.read_bytes()
+    if path.suffix not in (".md", ".ipynb"):
+        return content
+    content = re.sub(rb"!?\[([^][]*)\]\(\.\./(?!docs/|notebooks/)[^)]*\)", rb"\1", content)
+    return content.replace(b"](../docs/", b"](manual/").replace(b"](../notebooks/", b"](../")
