@@ -12,10 +12,8 @@ _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": "--"}
-    | {
-        "[": "{[}",
-        "*": "{*}",
-    }  # At the start of a row, they would be read as part of the \\ before.
+    # At the start of a row, these would be read as part of the \\ before.
+    | {"[": "{[}", "*": "{*}"}
 )
 
 
@@ -51,8 +49,14 @@ def escape_terminal(text: object) -> str:
 
 def to_latex(cells: "pd.DataFrame", numeric: list[bool]) -> bytes:
     """A table of text as a `tabular`, for the booktabs package."""
+
+    def escape(cell: object) -> str:
+        # TeX would join -- into a dash, and ?` or '' into other signs.
+        parts = re.split(r"(?<=-)(?=-)|(?<=[!?`])(?=`)|(?<=')(?=')", " ".join(str(cell).split()))
+        return "{}".join(part.translate(_LATEX) for part in parts)
+
     header, *rows = (
-        " & ".join(" ".join(str(cell).split()).translate(_LATEX) for cell in row) + r" \\"
+        " & ".join(map(escape, row)) + r" \\"
         for row in (cells.columns, *cells.itertuples(index=False))
     )
     start = rf"\begin{{tabular}}{{{''.join('lr'[each] for each in numeric)}}}"
