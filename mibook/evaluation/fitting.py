@@ -40,7 +40,7 @@ class FoldFitter:
                 rest, train, test = self._prepare(method)
                 model = clone(rest).fit(train, self.train_labels)
                 predicted.append(model.predict(test))
-                support.append(self._support(model, test))
+                support.append(class_support(model, test, self.classes))
             except ValueError as error:
                 raise ValueError(f"Method {name!r} failed: {error}") from error
             if not np.isin(predicted[-1], self.classes).all() or np.ndim(predicted[-1]) != 1:
@@ -84,7 +84,8 @@ class FoldFitter:
     ) -> tuple[NDArray[Any], FloatArray]:
         # mibook's classifiers keep nothing from an earlier fit; others might.
         model = (model if isinstance(model, BagClassifier) else clone(model)).fit(pair[0], labels)
-        return model.predict(pair[1]), self._support(model if scoring == "auc" else None, pair[1])
+        asked = model if scoring == "auc" else None
+        return model.predict(pair[1]), class_support(asked, pair[1], self.classes)
 
     def _prepare(self, method: Any) -> tuple[Any, Bags, Bags]:
         """Apply a pipeline's leading label-free steps. Return its rest, and both sets of bags."""
@@ -99,18 +100,6 @@ class FoldFitter:
                 # Test bags that were not shared with the training bags remember by themselves.
                 self._prepared[key] = step.transform(train), step.transform(test).shared()
         return steps[0][1] if len(steps) == 1 else Pipeline(steps), *self._prepared[key]
-
-    def _support(self, model: Any, bags: Bags) -> FloatArray:
-        """How strongly the model favours each class, asked as scikit-learn's AUC asks."""
-        asked = ["decision_function", "predict_proba"][:: 1 if len(self.classes) == 2 else -1]
-        method = next((name for name in asked if hasattr(model, name)), None)
-        if method is None:
-            return np.full((len(bags), len(self.classes)), np.nan)
-        values = np.asarray(getattr(model, method)(bags))
-        support = np.full((len(bags), len(self.classes)), -np.inf)
-        learned = np.searchsorted(self.classes, getattr(model, "classes_", self.classes))
-        support[:, learned] = np.column_stack([-values, values]) if values.ndim == 1 else values
-        return support
 
     def _answers(self, labels: NDArray[Any], predicted: Any, support: Any) -> Answers:
         truth, codes = (np.searchsorted(self.classes, np.array(x)) for x in (labels, predicted))
@@ -128,3 +117,16 @@ def _same_gamma(fitted: BagClassifier) -> BagClassifier:
     model = clone(fitted)
     model.gamma = fitted.gamma_
     return model
+
+
+def class_support(model: Any, bags: Bags, classes: NDArray[Any]) -> FloatArray:
+    """How strongly the model favours each class, asked as scikit-learn's AUC asks."""
+    asked = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
+    method = next((name for name in asked if hasattr(model, name)), None)
+    if method is None:
+        return np.full((len(bags), len(classes)), np.nan)
+    values = np.asarray(getattr(model, method)(bags))
+    support = np.full((len(bags), len(classes)), -np.inf)
+    learned = np.searchsorted(classes, getattr(model, "classes_", classes))
+    support[:, learned] = np.column_stack([-values, values]) if values.ndim == 1 else values
+    return support

@@ -40,6 +40,8 @@ READING = {
 }
 """The options of `load`, each of which has a flag."""
 LISTS = ("features", "drop", "keep", "names")
+PARAMETERS = {"folds": "n_folds", "repeats": "n_repeats", "seed": "random_state"}
+"""The flags of `report` whose parameter in the notebook has another name."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -50,10 +52,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options.pop("command")(**options)
     except (ValueError, OSError, MemoryError) as error:
-        print(escape_terminal(f"mibook: {str(error) or 'out of memory.'}"), file=sys.stderr)
-        named = re.search(rf"\b({'|'.join(READING)})=", str(error))
-        if named and "data" in options:
-            print(f"On the command line, {named[0]} is {_flag(named[1])}.", file=sys.stderr)
+        text = str(error) or "out of memory."
+        if isinstance(error, OSError) and error.filename and not error.filename2:
+            text = f"{error.filename}: {error.strerror}."
+        text = _with_flags(text) if "data" in options else text
+        print(escape_terminal(f"mibook: {text}"), file=sys.stderr)
         return 1
     except Exception as error:
         if sys.flags.dev_mode:
@@ -85,7 +88,9 @@ def _parser() -> argparse.ArgumentParser:
     def add_reader(command: Callable[..., None], name: str = "DATA") -> argparse.ArgumentParser:
         sub = add(command)
         if command is predict:
-            sub.add_argument("config", type=Path, metavar="CONFIG", help="a report's report.yaml")
+            sub.add_argument(
+                "config", type=Path, metavar="CONFIG", help="a report's folder or YAML file"
+            )
         sub.add_argument("data", metavar=name, help="a file, a folder or a named data set")
         group = sub.add_argument_group(
             "reading", "Give a column by name, by position from 0, or as None for none."
@@ -142,6 +147,14 @@ def _flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
 
 
+def _with_flags(text: str) -> str:
+    """Add the flags for the options that a text names as Python spells them."""
+    flags = {f"{name}=": name for name in READING} | {new: old for old, new in PARAMETERS.items()}
+    named = dict.fromkeys(re.findall(rf"\b(?:{'|'.join(flags)})", text))
+    pairs = ", ".join(f"{name} is {_flag(flags[name])}" for name in named)
+    return f"{text}\nOn the command line, {pairs}." if named else text
+
+
 def _value(text: str) -> Any:
     """What the text would be in Python, if it is None, False or a whole number."""
     if re.fullmatch(r"0|-?[1-9][0-9]*", text):
@@ -153,7 +166,7 @@ def info(data: str, **reading: Any) -> None:
     """Show what a data set holds, and what was assumed in reading it."""
     from ..data import load
 
-    print(load(data, **reading).summary())
+    print(_with_flags(str(load(data, **reading).summary())))
 
 
 def report(data: str, out: Path | None, **options: Any) -> None:
@@ -162,14 +175,13 @@ def report(data: str, out: Path | None, **options: Any) -> None:
     from .config import NOTEBOOKS, Config, resolve
     from .store import REPORT_PAGE
 
-    renamed = {"folds": "n_folds", "repeats": "n_repeats", "seed": "random_state"}
     given = {"data": data, "load_options": {k: options.pop(k) for k in READING if k in options}}
-    given |= {renamed.get(name, name): each for name, each in options.items() if each is not None}
+    given |= {PARAMETERS.get(k, k): each for k, each in options.items() if each is not None}
     notebook, out = NOTEBOOKS / "report.ipynb", out or Path(f"{Path(data).resolve().stem}-report")
     config = Config("report", notebook, resolve(notebook, given), Path.cwd())
     width = min(100, shutil.get_terminal_size().columns)
     for text in runner.run(config, out, talk=True).verdict:
-        print(f"\n{textwrap.fill(escape_terminal(text), width)}")
+        print(f"\n{_with_flags(textwrap.fill(escape_terminal(text), width))}")
     print(f"\nThe report is {out / REPORT_PAGE}")
 
 
@@ -177,24 +189,27 @@ def predict(config: Path, data: str, out: Path, **reading: Any) -> None:
     """Refit the method that a report chose, and classify new bags."""
     from .prediction import write_predictions
 
-    for path in write_predictions(_read(config), data, out, reading):
-        print(f"Wrote {path}")
+    said = write_predictions(_read(config), data, out, reading)
+    print(_with_flags(escape_terminal("\n".join(said))))
 
 
 def init(folder: Path) -> None:
-    """Copy the notebooks and an example configuration into a folder of your own."""
+    """Copy the notebooks, the manual and an example configuration into a folder of your own."""
     from .starter import copy_workbook
 
-    for path, written in copy_workbook(folder).items():
-        print(f"Wrote {path}" if written else f"Kept your {path}")
+    written = copy_workbook(folder)
+    for path in (path for path in written if not written[path]):
+        print(f"Kept your {path}")
+    print(f"Wrote {sum(written.values())} files in {folder}")
     print("In that folder, try: jupyter lab index.ipynb, or: mibook run configs/example.yaml")
 
 
 def _read(path: Path) -> "Config":
     """Read a configuration, and say if it was made with other libraries than these."""
     from .config import read_config, versions
+    from .store import REPORT_CONFIG
 
-    config = read_config(path)
+    config = read_config(path / REPORT_CONFIG if path.is_dir() else path)
     for name, now in versions().items() if config.versions else ():
         if (then := config.versions.get(name, now)) != now:
             print(

@@ -86,7 +86,13 @@ def load_checked(
     options = dict(options)
     if isinstance(options.get("labels"), str):
         options["labels"] = folder / Path(options["labels"]).expanduser()
-    dataset = load(data if data in NAMED else folder / Path(data).expanduser(), **options)
+    source = data if data in NAMED else folder / Path(data).expanduser()
+    if checksum and isinstance(source, Path) and not source.exists():
+        raise ValueError(
+            f"The data that this was made from is no longer at {source.resolve()}. Put it back, "
+            "or give its new place in the configuration's data line."
+        )
+    dataset = load(source, **options)
     if dataset.labels is None:
         raise ValueError(f"{data} has no labels to learn from. Name their column with label=.")
     if checksum not in (None, dataset.checksum):

@@ -1,5 +1,6 @@
 """Refit the method that a report chose, and classify new bags."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..classifiers import BagScaler
 from ..data import ColumnError, Dataset, load_new
 from ..data.errors import listing
 from ..evaluation import from_settings
+from ..evaluation.fitting import class_support
 from ..evaluation.methods import imputing
 from ..weighting import InstanceWeighting
 from .config import Config
@@ -23,20 +25,26 @@ from .text import exact_files, to_csv, to_parquet
 KINDS = (".csv", ".parquet")
 
 
-def write_predictions(config: Config, new: str, out: Path, changes: dict[str, Any]) -> list[Path]:
-    """Write the tables of `predict` to `out` and beside it. Return the files."""
+def write_predictions(config: Config, new: str, out: Path, changes: dict[str, Any]) -> list[str]:
+    """Write the tables of `predict` to `out` and beside it. Say what was read and written."""
     if out.suffix.lower() not in KINDS:
         raise ValueError(f"The name {out.name!r} must end in {' or '.join(KINDS)}.")
     stems = out.stem, f"{out.stem}-instances"
     check_files(out, [stem + out.suffix for stem in stems])
     files: dict[str, bytes] = {}
-    for stem, table in zip(stems, predict(config, new, **changes), strict=True):
+    data, *tables = _classify(config, new, changes)
+    for stem, table in zip(stems, tables, strict=True):
         if out.suffix.lower() == ".csv":
             files |= {stem + out.suffix: to_csv(table)} | exact_files(stem, table)
         else:
             files[stem + out.suffix] = to_parquet(table)
     write_files(out, files)
-    return [out.with_name(name) for name in files]
+    counts = sorted(Counter(tables[0]["predicted"]).items())
+    return [
+        *data.notes,
+        f"Predicted {', '.join(f'{name}: {count:,}' for name, count in counts)}",
+        *(f"Wrote {out.with_name(name)}" for name in files),
+    ]
 
 
 def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -44,6 +52,12 @@ def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.
 
     `new` is anything that `load` takes, and `changes` are options for reading it.
     """
+    return _classify(config, new, changes)[1:]
+
+
+def _classify(
+    config: Config, new: Any, changes: dict[str, Any]
+) -> tuple[Dataset, pd.DataFrame, pd.DataFrame]:
     model, scorer = _saved_methods(config)
     given = config.parameters
     known = load_checked(given["data"], given["load_options"], given["checksum"], config.folder)
@@ -64,11 +78,7 @@ def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.
     predicted = model.fit(bags, known.labels).predict(unseen)
     classes, rows = model.classes_, np.arange(len(unseen))
     codes = np.searchsorted(classes, predicted)
-    # As in the report's held-out predictions.
-    asked = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
-    support = getattr(model, next(name for name in asked if hasattr(model, name)))(unseen)
-    if support.ndim == 2:
-        support = support[rows, 1 if len(classes) == 2 else codes]
+    support = class_support(model, unseen, classes)[rows, 1 if len(classes) == 2 else codes]
     per_bag = pd.DataFrame({"bag": unseen.ids, "predicted": predicted, "score": support})
 
     owners, scores = unseen.owners, _instance_scores(scorer, bags, known.labels, unseen)
@@ -79,7 +89,7 @@ def predict(config: Config, new: Any, **changes: Any) -> tuple[pd.DataFrame, pd.
         "score": scores[np.arange(len(owners)), codes[owners]],
         **{f"score_{name}": column for name, column in zip(classes, scores.T, strict=True)},
     }
-    return with_row_columns(per_bag, data), _with_columns(pd.DataFrame(columns), data)
+    return data, with_row_columns(per_bag, data), _with_columns(pd.DataFrame(columns), data)
 
 
 def with_row_columns(per_bag: pd.DataFrame, data: Dataset) -> pd.DataFrame:

@@ -19,15 +19,15 @@ from ..plots.style import paper_style
 from . import page
 from .config import to_yaml, versions
 from .output import Output
-from .store import DESTINATION_VARIABLE, EXECUTED, REPORT_PAGE, check_free
+from .store import DESTINATION_VARIABLE, EXECUTED, REPORT_CONFIG, REPORT_PAGE, check_free
 from .text import escape_html, exact_files, to_csv, to_latex
 
-CONFIG, PARAGRAPH = "report.yaml", "methods.txt"
+PARAGRAPH = "methods.txt"
 FIGURES = ("comparison", "weighting", "profiles", "bags", "features")
 TABLES = ("scores", "distances", "gains", "best-instances", "best-features")
 RECORDS = ("predictions", "instances", "folds")
 FILES = [
-    *(REPORT_PAGE, EXECUTED, CONFIG, PARAGRAPH),
+    *(REPORT_PAGE, EXECUTED, REPORT_CONFIG, PARAGRAPH),
     *(f"{name}.{kind}" for name in FIGURES for kind in ("png", "pdf", "svg", "csv", "parquet")),
     *(f"{name}.{kind}" for name in TABLES for kind in ("csv", "tex", "parquet")),
     *(f"{name}.{kind}" for name in RECORDS for kind in ("csv", "parquet")),
@@ -83,9 +83,10 @@ class Report(Output):
         numeric = [kind.kind in "if" for kind in table.dtypes]
         files = exact_files(name, table) | {f"{name}.tex": to_latex(cells, numeric)}
         self._keep(name, table, caption, files)
-        self._blocks.append(page.table(page.grid(cells, numeric), caption, [f"{name}.csv", *files]))
+        grid = page.grid(cells, numeric)
+        self._blocks.append(page.table(grid, caption, [f"{name}.csv", *files]))
         display(
-            HTML(f'<div class="tex2jax_ignore mathjax_ignore">{page.grid(cells, numeric)}</div>'),
+            HTML(f'<div class="tex2jax_ignore mathjax_ignore">{grid}</div>'),
             HTML(escape_html(caption)),
         )
 
@@ -106,7 +107,7 @@ class Report(Output):
         self._results.verdict.insert(0, headline)
         saved = to_yaml("report", self._relocated(parameters), versions=versions(), chosen=chosen)
         whole = page.document(self._results.title, headline, self._answers, self._blocks)
-        self._save({REPORT_PAGE: whole, CONFIG: saved, PARAGRAPH: f"{methods}\n".encode()})
+        self._save({REPORT_PAGE: whole, REPORT_CONFIG: saved, PARAGRAPH: f"{methods}\n".encode()})
         display(HTML(escape_html(headline, tag="h3")))
 
     def _keep(self, name: str, table: pd.DataFrame, caption: str, files: dict[str, bytes]) -> None:

@@ -16,7 +16,7 @@ FOLDER_VARIABLE = "MIBOOK_OUTPUT"
 """The environment variable that tells a running notebook where to save."""
 DESTINATION_VARIABLE = "MIBOOK_DESTINATION"
 """The one that tells it where those files will be moved."""
-REPORT_PAGE, EXECUTED = "report.html", "executed.ipynb"
+REPORT_PAGE, REPORT_CONFIG, EXECUTED = "report.html", "report.yaml", "executed.ipynb"
 
 
 @dataclass

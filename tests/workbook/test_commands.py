@@ -149,7 +149,7 @@ def test_every_option_of_load_has_a_flag():
         ("info absent.csv", "no file, folder or data set 'absent.csv'"),
         ("info gap.csv", "On the command line, missing= is --missing"),
         ("info cells.csv --bag \x1b[2J", r"\\x1b\[2J"),
-        ("predict absent.yaml cells.csv --out new.csv", "absent.yaml"),
+        ("predict absent.yaml cells.csv --out new.csv", "mibook: absent.yaml: No such file"),
         ("predict plain.yaml cells.csv --out new.csv", "names no chosen method"),
         ("predict scaler.yaml cells.csv --out new.csv", "lacks features .*'alcohol'"),
         ("predict scaler.yaml wine --out new.csv", "no attribute 'predict'"),
@@ -163,6 +163,20 @@ def test_a_mistake_gets_a_message_and_status_1(tmp_path, capsys, command, messag
     (tmp_path / "scaler.yaml").write_text(f"format: 1\nnotebook: report\n{scaler}")
     assert main(command.split()) == 1
     assert re.search(message, capsys.readouterr().err)
+
+
+def test_copying_breaks_no_link(tmp_path):
+    assert main(["init", "mine"]) == 0
+    pages = [*tmp_path.glob("mine/*.ipynb"), *tmp_path.glob("mine/manual/*.md")]
+    links = {
+        page.parent / link
+        for page in pages
+        for link in re.findall(r"\]\(([\w./-]+\.(?:md|ipynb|png|py|yaml))[#)]", page.read_text())
+    }
+    assert tmp_path / "mine/manual/figures.md" in links
+    for link in (link for link in links if not link.is_file()):
+        assert link.parent == tmp_path / "mine/manual"
+        assert not (NOTEBOOKS.with_name("docs") / link.name).exists()
 
 
 def test_init_copies_the_notebooks_and_overwrites_nothing(tmp_path, capsys):

@@ -123,14 +123,44 @@ def test_the_configuration_repeats_the_report_whatever_the_defaults_become(
     monkeypatch.setattr("mibook.workbook.plan.DESIGNS", [(2, 1)] * 3)
     monkeypatch.setattr("mibook.workbook.plan.THESIS_SCORE", "entropy")
     assert main(["run", "moved/a/report.yaml", "--out", "moved"]) == 0
-    first, second = contents(study / "a"), contents(study / "report")
-    del first["report.html"], second["report.html"]  # The second run has nothing to assume.
-    assert first == second
+    assert contents(study / "a") == contents(study / "report")
+    assert "Took column 'slide' as the bag." in page(study / "report").text
 
     rows(random_state=1).to_csv(study / "cells.csv", index=False)
     assert main(["run", "moved/a/report.yaml"]) == 1
     assert main(["predict", "moved/a/report.yaml", "moved/cells.csv", "--out", "new.csv"]) == 1
     assert capsys.readouterr().err.count("checksum differs") == 2
+
+    (study / "a").rename("alone")
+    assert main(["run", "alone"]) == main(["predict", "alone", "wine", "--out", "new.csv"]) == 1
+    assert capsys.readouterr().err.count(f"no longer at {tmp_path / 'cells.csv'}") == 2
+
+
+def test_doubts_and_assumptions_are_shown_with_their_flags(in_process, capsys):
+    table = rows().rename(columns={"area": "x", "depth": "y"})
+    table.to_csv("cells.csv", index=False)
+    assert main(["info", "cells.csv"]) == main(["report", "cells.csv", "--out", "r", *QUICK]) == 0
+    assert capsys.readouterr().out.count("On the command line, keep= is --keep.") == 2
+    assert "x and y are features" in page("r").dl.text
+    assert "pooled predictions" not in page("r").text
+
+    table.to_csv("new.csv", index=False, sep=";", decimal=",")
+    assert main(["predict", "r", "new.csv", "--out", "said.csv"]) == 0
+    said, counts = capsys.readouterr().out, read("said.csv")["predicted"].value_counts()
+    assert "decimal commas" in said
+    assert f"Predicted a: {counts['a']}, b: {counts['b']}\n" in said
+
+    for folds, advice in {"1": "n_folds is --folds.", "13": "13 folds. Use at most 12."}.items():
+        assert main(["report", "cells.csv", "--folds", folds]) == 1
+        assert advice in capsys.readouterr().err
+
+
+def test_the_paragraph_says_when_scores_are_pooled(in_process):
+    table = rows()
+    table["patient"] = table["label"] + (table.groupby("label").cumcount() % 48 // 24).map(str)
+    table.to_csv("cells.csv", index=False)
+    assert main(["report", "cells.csv", "--out", "r", *QUICK]) == 0
+    assert "computed from the pooled predictions" in page("r").text
 
 
 def test_what_the_report_states_is_held_out(in_process):
@@ -300,6 +330,11 @@ def test_every_parameter_is_saved(in_process):
     assert saved["versions"]["numpy"] == np.__version__
     with open("r/results.json") as file:
         assert json.load(file)["verdict"][0] == page("r").section.p.text
+
+
+def test_latex_joins_no_signs():
+    cells = pd.DataFrame({"id": ["a---b ?` '' -1 –"]})
+    assert b"a-{}-{}-b ?{}` '{}' -1 -- " in to_latex(cells, [False])
 
 
 def test_latex_keeps_text_as_text():
