@@ -156,10 +156,10 @@ def _with_flags(text: str) -> str:
 
 
 def _value(text: str) -> Any:
-    """What the text would be in Python, if it is None, False or a whole number."""
+    """What the text would be in Python, if it is None, False, a tab or a whole number."""
     if re.fullmatch(r"0|-?[1-9][0-9]*", text):
         return int(text)
-    return {"None": None, "False": False}.get(text, text)
+    return {"None": None, "False": False, r"\t": "\t"}.get(text, text)
 
 
 def info(data: str, **reading: Any) -> None:

@@ -139,6 +139,12 @@ def test_info_takes_columns_by_name_or_position(capsys):
     assert "4 bags, 6 instances, 1 feature" in capsys.readouterr().out
 
 
+def test_a_tab_can_be_typed(tmp_path, capsys):
+    (tmp_path / "cells.txt").write_text(CELLS.replace(",", "\t"))
+    assert main(["info", "cells.txt", "--delimiter", r"\t", "--bag", "0", "--label", "1"]) == 0
+    assert "4 bags, 6 instances" in capsys.readouterr().out
+
+
 def test_every_option_of_load_has_a_flag():
     assert {*_SHARED, *LAYOUT} <= set(READING)
 
