@@ -224,10 +224,13 @@ def test_a_grid_of_scaled_neighbours_computes_each_rectangle_once(data, monkeypa
         for count in (1, 5)
     }
     assert_rows_are_scikit_learns(compare(data, methods=methods, cv=3, nested=False))
-    spy = Mock(wraps=mibook.pairwise_distances)
-    monkeypatch.setattr("mibook.classifiers.base.pairwise_distances", spy)
+    spy = Mock(wraps=mibook.distances.blocks.Pass)
+    for module in ("matrix", "nearest"):
+        monkeypatch.setattr(f"mibook.distances.{module}.Pass", spy)
     compare(data, methods=methods, cv=3, nested=False, n_jobs=1)
-    assert [tuple(map(len, call.args[:2])) for call in spy.call_args_list] == [(15, 30)] * 6
+    # The passes that find γ are of the training instances against themselves.
+    passes = [call.args[:2] for call in spy.call_args_list if call.args[2] == "euclidean"]
+    assert [tuple(map(len, pair)) for pair in passes] == [(15, 30)] * 6
 
 
 def test_estimates_part_each_name_and_repeat_the_summary(data):
