@@ -65,13 +65,16 @@ def weights(page, musk):
     choose(page, "Score", "wilcoxon")
     choose(page, "Selection", "above")
     expect(panel(page, "held_out_error")).to_contain_text("A global threshold cannot")
+    expect(page.locator(".mibook-busy")).to_have_count(0)
     choose(page, "Score", "pearson")
+    # The slider's range follows the scores, and its arrival would wipe what is being typed.
+    expect(panel(page, "weighted_bag").locator("img")).to_be_visible()
+    expect(page.locator(".mibook-busy")).to_have_count(0)
     enter(page, "Threshold", 0.2)
     weighting = mibook.InstanceWeighting("pearson", selection="above", cutoff=0.2)
     shows(panel(page, "held_out_error"), 1, 100 - score(musk, Knn("smd", 5, weighting=weighting)))
     shows(panel(page, "held_out_error"), 0, 100 - score(musk, Knn("smd", 5)))
     expect(panel(page, "training_error").locator("b")).to_have_count(2)
-    expect(panel(page, "weighted_bag").locator("img")).to_be_visible()
     choose(page, "Score", "none")
 
 
