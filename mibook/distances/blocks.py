@@ -23,7 +23,7 @@ Kind: TypeAlias = Literal["nearest", "partner", "pulled", "farthest", "mean"]
 """What a table holds for an instance and a bag: the least distance; that and where it is; the least
 weight × distance and where it is; the greatest distance; the weighted mean distance."""
 
-BLOCK_INSTANCES, BLOCK_BAGS = 2304, 288
+BLOCK_INSTANCES, BLOCK_BAGS = 2304, 240
 DIRECT_SIDE, SCREENED_SIDE = 96, 192
 """Tiles hold whole register tiles on every target."""
 INSTANT = 3e7
@@ -234,7 +234,9 @@ def _allocate(plan: Plan, shapes: list[tuple[int, int]], tracked: bool) -> tuple
     """Working memory and two `Lines`, cut from one allocation and aligned to cache lines."""
     area, screened = plan.side**2, plan.error > 0
     panels = plan.side * plan.n_features
-    sizes = [panels, area, area]
+    strip = plan.side * WIDE
+    # A screened pass borrows the first strip for its measurements, one for each listed pair.
+    sizes = [panels, max(strip, area // 5 * screened), strip]
     sizes += [n * screened for n in (panels // 4 + plan.side, HEIGHT * WIDE, area // 2, area // 2)]
     sizes += [n * screened for n in (2 * plan.side, area // 10, area // 10)]
     # An odd number of cache lines per line keeps the lines from competing for one cache set.

@@ -6,8 +6,8 @@ per column instance. Flipped, the same tile serves the opposite direction.
 
 A tile is computed in one of two ways.
 
-*Directly*, as Σ(a − b)² or Σ|a − b| in float64. Nothing cancels, so offsets and near-duplicates do
-no harm, and identical instances give exactly 0.
+*Directly*, strip by strip, as Σ(a − b)² or Σ|a − b| in float64. Nothing cancels, so offsets and
+near-duplicates do no harm, and identical instances give exactly 0.
 
 *Screened*, when only each bag's nearest instance is wanted. The instances are centred, scaled and
 rounded to 16-bit codes, whose products are exact and four times as fast. Rounding moves an instance
@@ -131,11 +131,13 @@ def scan(
                 if not packed:
                     _pack(columns.points, plan.n_features, left, width, work.panels, PANEL)
                     packed = True
-                _direct_tile(rows.points, area, plan, work)
-                _sweep(work.tile, rows, area, down, plan)
-                if both:
-                    _flip(work.tile, 0, side, height, width, work.flipped, 0, side)
-                    _sweep(work.flipped, columns, flipped, across, plan)
+                for j in range(0, width, WIDE):
+                    at, n = left + j, min(WIDE, width - j)
+                    _direct_strip(rows.points, top, height, j, n, plan, work)
+                    _sweep(work.tile, WIDE, rows, (top, height, at, n), down, plan)
+                    if both:
+                        _flip(work.tile, 0, WIDE, height, n, work.flipped, 0, side)
+                        _sweep(work.flipped, side, columns, (at, n, top, height), across, plan)
 
 
 @compiled
@@ -203,25 +205,26 @@ def _pack(table: Any, length: int, left: int, width: int, panels: Any, lanes: in
 
 
 @inner
-def _direct_tile(points: FloatArray, area: Any, plan: Plan, work: Scratch) -> None:
-    top, height, _, width = area
-    d, side, last = plan.n_features, plan.side, top + height - 1
+def _direct_strip(
+    points: FloatArray, top: int, height: int, left: int, width: int, plan: Plan, work: Scratch
+) -> None:
+    """One vector's width of a tile: so little that it and its flipped copy stay in the L1 cache."""
+    d, last = plan.n_features, top + height - 1
     # Only what `squared_distance` may also compute has to follow its order.
     split = 0 if plan.summing or plan.manhattan else _stranded(d)
     for i in range(0, height, HEIGHT):
         for j in range(0, width, PANEL):
-            panel, out = (work.panels, j * d), (work.tile, i * side + j)
+            panel, out = (work.panels, (left + j) * d), (work.tile, i * WIDE + j)
             if plan.manhattan:
-                sum_gaps(points, top + i, last, d, panel, (0, d, 1), out, side, False)
+                sum_gaps(points, top + i, last, d, panel, (0, d, 1), out, WIDE, False)
             elif not split:
-                sum_squares(points, top + i, last, d, panel, (0, d, 1), out, side, False)
+                sum_squares(points, top + i, last, d, panel, (0, d, 1), out, WIDE, False)
             else:
                 for strand in range(STRANDS + (split < d)):
                     features = (strand, split, STRANDS) if strand < STRANDS else (split, d, 1)
-                    sum_squares(points, top + i, last, d, panel, features, out, side, strand > 0)
+                    sum_squares(points, top + i, last, d, panel, features, out, WIDE, strand > 0)
     if plan.early:
-        for i in range(height):
-            finish(work.tile, i * side, width, plan.form, plan.factor)
+        finish(work.tile, 0, height * WIDE, plan.form, plan.factor)
 
 
 @inner
@@ -230,28 +233,28 @@ def _stranded(n_features: int) -> int:
 
 
 @inner
-def _sweep(tile: FloatArray, rows: Side, area: Any, lines: Lines, plan: Plan) -> None:
+def _sweep(tile: FloatArray, step: int, rows: Side, area: Any, lines: Lines, plan: Plan) -> None:
     top, height, left, width = area
-    weights, values, partners, side = rows.weights, lines.values, lines.partners, plan.side
+    weights, values, partners = rows.weights, lines.values, lines.partners
     for bag in range(rows.owners[top], rows.owners[top + height - 1] + 1):
         first = rows.offsets[bag]
         start, end = max(first, top), min(rows.offsets[bag + 1], top + height)
         for j in range(0, width, WIDE):
-            at, column = bag * lines.stride + left + j, j - top * side
+            at, column = bag * lines.stride + left + j, j - top * step
             best = v.load(values, at)
             if plan.summing:
                 for i in range(start, end):
-                    best = v.multiply_add(v.load(tile, i * side + column), weights[i], best)
+                    best = v.multiply_add(v.load(tile, i * step + column), weights[i], best)
             elif len(partners):
                 partner = v.load(partners, at)
                 for i in range(start, end):
-                    key = v.multiply(v.load(tile, i * side + column), weights[i])
+                    key = v.multiply(v.load(tile, i * step + column), weights[i])
                     partner = v.where(v.less(key, v.multiply(best, CLEARLY)), i - first, partner)
                     best = v.smaller(key, best)
                 v.store(partners, at, partner)
             else:
                 for i in range(start, end):
-                    best = v.smaller(v.multiply(v.load(tile, i * side + column), weights[i]), best)
+                    best = v.smaller(v.multiply(v.load(tile, i * step + column), weights[i]), best)
             v.store(values, at, best)
 
 
