@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +43,7 @@ class Column:
     name: str
     cells: pa.Array | pa.ChunkedArray
     decimal: str = "."
+    _parsing: tuple[FloatArray, BoolArray | None] | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, name: str, values: Any) -> "Column":
@@ -74,8 +75,13 @@ class Column:
         encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
         return encoded.indices.to_numpy(), encoded.dictionary
 
-    @cached_property
+    @property
     def _parsed(self) -> tuple[FloatArray, BoolArray | None]:
+        # In Python 3.11, `cached_property` would let only one column be parsed at a time.
+        self._parsing = self._parsing or self._parse()
+        return self._parsing
+
+    def _parse(self) -> tuple[FloatArray, BoolArray | None]:
         if self.is_native or self.decimal == ".":
             with suppress(pa.ArrowInvalid):
                 self.cells[:_GLANCE].cast(pa.float64(), safe=False)  # Failing late is slow.
@@ -189,10 +195,9 @@ def _merge(codes: IntArray, values: list[Any]) -> tuple[IntArray, NDArray[Any]]:
 
 def first_rows(codes: IntArray, n_codes: int) -> IntArray:
     """The row where each code first occurs; `len(codes)` if it does not."""
-    first = np.full(n_codes, len(codes))
-    rows = np.flatnonzero(codes >= 0)
-    np.minimum.at(first, codes[rows], rows)
-    return first
+    first = np.full(n_codes + 1, len(codes))  # The code -1 falls into the spare place.
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first[:-1]
 
 
 def is_constant_within(values: NDArray[Any], codes: IntArray) -> bool:

@@ -115,7 +115,8 @@ def _measurements(names: list[str], rows: layout.Rows) -> list[bool]:
     for place, cells in enumerate(zip(*rows[:10], strict=True)):
         name = names[place] if place < len(names) else ""
         is_id = is_role_name(name) or (place < 2 and all(map(str.isdecimal, cells)))
-        kinds.append(any(cells) and all(map(layout.is_number, filter(None, cells))) and not is_id)
+        filled = [cell for cell in cells if cell.lower() not in ("", "na", "nan")]
+        kinds.append(bool(filled) and all(map(layout.is_number, filled)) and not is_id)
     return kinds
 
 

@@ -1,7 +1,7 @@
 """One compiled pass from the bytes of a large, plain CSV file to a table of numbers.
 
-It takes only what it can read exactly. At a word among numbers, an empty line or a ragged row it
-gives up, and the general reader, which explains faults, reads the file.
+It takes only what it can read exactly. At a word other than NA or NaN among numbers, an empty line
+or a ragged row it gives up, and the general reader, which explains faults, reads the file.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from ..parallel import run_tasks
 from .columns import Column
 
 _PIECE_BYTES = 1 << 21
-_NEWLINE, _RETURN, _QUOTE, _PLUS, _MINUS, _ZERO, _E = b'\n\r"+-0e'
+_NEWLINE, _RETURN, _QUOTE, _PLUS, _MINUS, _ZERO, _E, _N, _A = b'\n\r"+-0ena'
 _REACH = 250
 _EXACT = [Fraction(10) ** power for power in range(-_REACH, _REACH + 1)]
 # Each power of ten as the sum of two floats.
@@ -34,7 +34,7 @@ class ScannedColumn(Column):
     is_native = False
 
     def __init__(self, numbers: FloatArray, fetch: Callable[[], Any]) -> None:
-        self.name, self._parsed, self._fetch = "", (numbers, None), fetch
+        self.name, self._parsing, self._fetch = "", (numbers, None), fetch
 
     @cached_property
     def cells(self) -> Any:
@@ -42,7 +42,8 @@ class ScannedColumn(Column):
 
     @property
     def blanks(self) -> BoolArray:
-        return np.isnan(self.numbers)
+        gaps = np.isnan(self.numbers)
+        return super().blanks if gaps.any() else gaps
 
 
 def scan(
@@ -145,6 +146,14 @@ def _digits(data: Any, at: Any, value: Any) -> tuple[Any, Any]:
 
 
 @inner
+def _past_gap(data: Any, at: Any) -> Any:
+    """Where NA or NaN ends, in any letter case, if one begins here."""
+    if data[at] | 32 == _N and data[at + uint64(1)] | 32 == _A:
+        return at + uint64(3 if data[at + uint64(2)] | 32 == _N else 2)
+    return at
+
+
+@inner
 def _number(data: Any, at: Any, mark: int) -> tuple[float, Any, bool]:
     """The number at `at` (NaN if there is none), where it ends, and whether it is sure."""
     first, is_negative = at, data[at] == _MINUS
@@ -156,7 +165,7 @@ def _number(data: Any, at: Any, mark: int) -> tuple[float, Any, bool]:
         whole, at = _digits(data, start, whole)
         power = -int(np.int64(at - start))
     if n_digits == power == 0:
-        return np.nan, at, at == first
+        return np.nan, _past_gap(data, at), at == first
     if data[at] | 32 == _E:
         sign = data[at + uint64(1)]
         start = at + uint64(2 if sign in (_PLUS, _MINUS) else 1)

@@ -53,7 +53,9 @@ def text(rng):
         (lambda t: t.replace(",", ";").replace(".", ",").strip(), True),
         (lambda t: t.replace("é1,", '"a, b",'), True),
         (lambda t: t + "1,é0,,000,0\n", True),
-        (lambda t: t + "1,é0,NA,000,0\n", False),
+        (lambda t: t + "1,é0,NA,000,0\nnan,é0,NaN,000,0\n", True),
+        (lambda t: t.replace("label\n", "label\nNA,é0,NA,000,0\n"), True),
+        (lambda t: t + "1,é0,?,000,0\n", False),
         (lambda t: t + '1,"a\nb",2,99,0\n', False),
         (lambda t: t + '1,"a""b",2,99,0\n', False),
         (lambda t: t + ",,,,\n", False),
@@ -88,6 +90,7 @@ def test_lines_longer_than_the_first_glance_do_not_change_the_layout(
 
 
 ODD = ["", '""', " ", "NA", "+1", "1E3", "-.5", "1.", '"1"', 'a"b', '"a"b', "\r", "1 ", "−1", "\0"]
+ODD += ["nan", "N", "NAs", "NaNa", "-NA", "1NA", ".NA"]
 
 
 @pytest.mark.parametrize("cell", ODD)
@@ -104,3 +107,9 @@ def test_an_odd_cell_is_the_same_to_both_readers(fast, write, text, cell, place)
     row[place] = cell
     path = write(text + ",".join(row) + "\n")
     assert outcome(lambda *a, **k: fast(*a, **k)[0]) == outcome(mibook.load)
+
+
+def test_a_row_of_gaps_is_no_empty_row(fast, write):
+    path = write("u,v\n" + "0.5,1.5\n" * 30 + "NA,NA\n")
+    with pytest.raises(ValueError, match=r"row 32.*missing"):
+        fast(path, bag=None, label=None)
