@@ -405,7 +405,7 @@ def check_same_features(
         raise ValueError(
             f"{bags.name(0)} has {bags.n_features} features, but {other} have {n_features}."
         )
-    if bags.feature_names is not None and feature_names is not None:
+    if bags.feature_names and feature_names is not None and bags.feature_names != feature_names:
         for column, (ours, theirs) in enumerate(
             zip(bags.feature_names, feature_names, strict=True)
         ):

@@ -20,6 +20,7 @@ from .methods import BASELINES, build_methods
 from .scores import Answers, check_scoring
 
 INNER_FOLDS = 3
+FEW_BAGS = 500
 
 
 def compare(
@@ -104,7 +105,11 @@ def compare(
             # A pass that serves all folds takes every core here; in a task, the others would wait.
             bare = {name: each for name, each in estimators.items() if steps_before_knn(each) == 0}
             if bare and n_jobs is None and not spreads():
-                FoldFitter(shared, y, folds[0]).answer(bare)
+                first = FoldFitter(shared, y, folds[0])
+                first.answer(bare)
+                # Without a γ to fit, folds only look distances up, and threads fight for the GIL.
+                looking = [name for name, (knn, _) in first.fitted.items() if knn.gamma_ is None]
+                n_jobs = 1 if looking == candidates and len(bags) <= FEW_BAGS else None
             map_jobs(
                 _run_fold,
                 [*tasks, shared, study],

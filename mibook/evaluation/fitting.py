@@ -39,8 +39,11 @@ class FoldFitter:
             try:
                 rest, train, test = self._prepare(method)
                 model = clone(rest).fit(train, self.train_labels)
-                predicted.append(model.predict(test))
                 support.append(class_support(model, test, self.classes))
+                if type(model) is BagKNeighborsClassifier:  # Asking again would vote again.
+                    predicted.append(self.classes[support[-1].argmax(axis=1)])
+                else:
+                    predicted.append(model.predict(test))
             except ValueError as error:
                 raise ValueError(f"Method {name!r} failed: {error}") from error
             if not np.isin(predicted[-1], self.classes).all() or np.ndim(predicted[-1]) != 1:
