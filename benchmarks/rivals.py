@@ -170,9 +170,9 @@ def blas(
 
 
 def blas_variants(*args: Any, **options: Any) -> dict[str, Callable[[], FloatArray]]:
-    """The script at two block sizes, and with bags interleaved where they have few sizes."""
+    """The script at four block sizes, and with bags interleaved where they have few sizes."""
     interleave = len(np.unique(args[0].sizes)) <= 16 and len(args[0]) > 200
     return {
         f"BLAS {size}": partial(blas, *args, **options, size=size, interleave=interleave)
-        for size in (512, 1536)
+        for size in (512, 768, 1024, 1536)
     }
