@@ -187,9 +187,13 @@ def root(_: Any, a: Any) -> Any:
     return _lanewise(lambda builder, value: call(builder, "sqrt", value), a)
 
 
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
 @intrinsic
 def smaller(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(lambda ir_, x, y: ir_.select(ir_.fcmp_ordered("<", x, y), x, y), a, b)
+    return _lanewise(_smaller, a, b)
 
 
 @intrinsic
@@ -223,6 +227,18 @@ def decay(_: Any, a: Any) -> Any:
 
 
 # From lanes to numbers
+
+
+@intrinsic
+def least(_: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        left = args[0]
+        while half := left.type.count // 2:
+            halves = (shuffle(builder, left, left, range(i, i + half)) for i in (0, half))
+            left = _smaller(builder, *halves)
+        return builder.extract_element(left, I32(0))
+
+    return lanes.dtype(lanes), emit
 
 
 @intrinsic

@@ -133,9 +133,10 @@ def scan(
                     packed = True
                 for j in range(0, width, WIDE):
                     at, n = left + j, min(WIDE, width - j)
+                    strip = top, height, at, n
                     _direct_strip(rows.points, top, height, j, n, plan, work)
-                    _sweep(work.tile, WIDE, rows, (top, height, at, n), down, plan)
-                    if both:
+                    _sweep(work.tile, WIDE, rows, strip, down, plan)
+                    if both and not _fold(work.tile, columns, strip, across, plan):
                         _flip(work.tile, 0, WIDE, height, n, work.flipped, 0, side)
                         _sweep(work.flipped, side, columns, (at, n, top, height), across, plan)
 
@@ -256,6 +257,21 @@ def _sweep(tile: FloatArray, step: int, rows: Side, area: Any, lines: Lines, pla
                 for i in range(start, end):
                     best = v.smaller(v.multiply(v.load(tile, i * step + column), weights[i]), best)
             v.store(values, at, best)
+
+
+@inner
+def _fold(strip: FloatArray, columns: Side, area: Any, lines: Lines, plan: Plan) -> bool:
+    """Where the strip lies within one column bag, take each row's least value without a flip."""
+    top, height, left, _ = area
+    bag = columns.owners[left]
+    if plan.summing or len(lines.partners) or columns.offsets[bag + 1] < left + WIDE:
+        return False
+    weights = v.load(columns.weights, left)
+    for i in range(height):
+        at = np.uint64(bag * lines.stride + top + i)
+        least = v.least(v.multiply(v.load(strip, i * WIDE), weights))
+        lines.values[at] = v.smaller(least, lines.values[at])
+    return True
 
 
 # Screened tiles

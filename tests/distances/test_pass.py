@@ -68,6 +68,14 @@ def test_screening_changes_no_bit(kind, n_features, rng, monkeypatch):
     assert_array_equal(screened[1].T, [naive.first_least(part) for part in parts])
 
 
+def test_a_bag_may_end_anywhere_in_a_tile(rng):
+    points = rng.normal(size=(300, 2))
+    between = cdist(points, points)
+    for end in range(blocks.DIRECT_SIDE, 2 * blocks.DIRECT_SIDE + 1):
+        wanted = np.minimum.reduceat(between, [0, 50, end], axis=1)
+        assert_allclose(nearest_table(np.split(points, [50, end])), wanted, rtol=1e-13)
+
+
 def test_large_bags_of_many_features_are_screened(rng):
     sweep = blocks.Pass(draw(rng, n_features=200), None, "euclidean", "nearest")
     assert len(sweep.blocks[0][0].side.codes)
@@ -175,9 +183,9 @@ def test_an_interrupt_abandons_a_pass_in_mid_block(rng, monkeypatch):
 def test_other_targets_give_the_same_answers(cpu, features):
     if features and "+avx2" not in get_host_cpu_features():
         pytest.skip("This processor cannot run AVX2 code.")
-    tests = [f"{__file__}::test_screening_changes_no_bit"]
-    tests.append(f"{os.path.dirname(__file__)}/test_definitions.py")
+    tests = [__file__, f"{os.path.dirname(__file__)}/test_definitions.py"]
     chosen = "(no_bit and 133) or (its_definition and (average or convolution or k_smd))"
+    chosen += " or anywhere_in_a_tile"
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *tests],
         env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features},
