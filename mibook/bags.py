@@ -405,15 +405,14 @@ def check_same_features(
         raise ValueError(
             f"{bags.name(0)} has {bags.n_features} features, but {other} have {n_features}."
         )
-    if bags.feature_names and feature_names is not None and bags.feature_names != feature_names:
-        for column, (ours, theirs) in enumerate(
-            zip(bags.feature_names, feature_names, strict=True)
-        ):
-            if ours != theirs:
-                raise ValueError(
-                    f"Feature {column} is {ours!r}, but {theirs!r} in {other}. "
-                    "Give the same features in the same order."
-                )
+    names = bags.feature_names
+    if names is None or feature_names is None or names == tuple(feature_names):
+        return
+    column = next(i for i, name in enumerate(names) if name != feature_names[i])
+    raise ValueError(
+        f"Feature {column} is {names[column]!r}, but {feature_names[column]!r} in {other}. "
+        "Give the same features in the same order."
+    )
 
 
 def digest(*arrays: NDArray[Any] | None) -> bytes:
