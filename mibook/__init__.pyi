@@ -1,3 +1,11 @@
+from . import classifiers as classifiers
+from . import data as data
+from . import distances as distances
+from . import evaluation as evaluation
+from . import features as features
+from . import plots as plots
+from . import weighting as weighting
+from . import workbook as workbook
 from .bags import Bags as Bags
 from .classifiers import AutoBagClassifier as AutoBagClassifier
 from .classifiers import BagImputer as BagImputer

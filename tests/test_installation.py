@@ -1,6 +1,7 @@
 """What holds for the package as a whole, each seen from a new process."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,14 @@ def run(script, **options):
 def test_importing_and_help_load_no_heavy_library():
     script = "import sys, mibook.workbook.cli; print(*sys.modules)"
     assert not {"numba", "pandas", "sklearn", "matplotlib", "papermill"} & set(run(script))
+
+
+def test_the_manuals_dotted_names_need_no_import_of_their_own():
+    pages = (Path(__file__).parents[1] / "docs").glob("*.md")
+    found = {name for page in pages for name in re.findall(r"mibook\.\w+", page.read_text("utf-8"))}
+    script = "import mibook; print(*(f'mibook.{name}' for name in dir(mibook)))"
+    assert "mibook.workbook" in found
+    assert found <= set(run(script))
 
 
 def test_distances_work_where_nothing_can_be_written(tmp_path):
