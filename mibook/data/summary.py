@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from ..bags import Bags, digest
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 STRONG_AUC = 0.95
 FALSE_ALARMS = 0.01
+UNTESTED = "cannot tell: a class is too small for the test"
 _SHOWN = 5
 
 
@@ -146,8 +147,9 @@ def _giveaways(data: Dataset, labels: NDArray[Any]) -> list[str]:
     inside = counts[:, None]
     pairs = inside * (len(labels) - inside)
     auc = 0.5 + np.abs((sums - inside * (inside + 1) / 2) / pairs - 0.5)
-    chance = 2 * ndtr((0.5 - auc) / np.sqrt((len(labels) + 1) / (12 * pairs)))
-    auc[chance * (auc.size if len(classes) > 2 else len(titles)) > FALSE_ALARMS] = 0
+    n_tests = auc.size if len(classes) > 2 else len(titles)
+    needed = 0.5 - ndtri(FALSE_ALARMS / 2 / n_tests) * np.sqrt((len(labels) + 1) / (12 * pairs))
+    auc[auc < needed] = 0
     if len(classes) == 2:
         auc[0] = 0  # The first class's is the same.
     best = auc.max(axis=0)
@@ -156,4 +158,4 @@ def _giveaways(data: Dataset, labels: NDArray[Any]) -> list[str]:
         f"(AUC {best[place]:.2f})"
         for place in np.argsort(-best, kind="stable")
         if best[place] >= STRONG_AUC
-    ]
+    ] or [UNTESTED] * bool(needed.max() > 1)
