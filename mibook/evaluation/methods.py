@@ -21,6 +21,7 @@ from ..classifiers import (
     DissimilarityClassifier,
     SetKernelClassifier,
 )
+from ..classifiers.explanations import last_step
 from ..classifiers.machines import table_svm
 from ..distances import DISTANCES, METRICS, estimate_seconds
 from ..options import check_choice, check_count
@@ -96,15 +97,16 @@ def build_methods(
             raise ValueError(f"Method {name!r} has no form for the metric {metric!r}.")
         for each in ["none"] if isinstance(base, AutoBagClassifier) else scalings:
             full_name = name + SCALINGS[check_choice("scaling", each, SCALINGS)]
-            n_passes = 1 if each == "none" and not bags.has_missing else n_folds
-            if methods is None and (reason := _obstacle(base, bags, metric, n_passes)):
+            whole = base if each == "none" else make_pipeline(BagScaler(str(each)), base)
+            if methods is None and (reason := _obstacle(base, bags, metric)):
                 left_out[full_name] = reason
-            elif methods is None and _tunes_too_long(base, bags, n_folds):
+            elif methods is None and (
+                solving_seconds(whole, bags, n_folds) > COSTLY_SECONDS
+                or _tunes_too_long(base, bags, n_folds)
+            ):
                 left_out[full_name] = "too costly"
-            elif each == "none":
-                _add(built, full_name, base)
             else:
-                _add(built, full_name, make_pipeline(BagScaler(str(each)), base))
+                _add(built, full_name, whole)
     if not built:
         raise ValueError(f"There is no method to compare. Accepted: {', '.join(METHODS)}.")
     built |= {name: clone(baseline) for name, baseline in BASELINES.items()}
@@ -162,7 +164,7 @@ def _has_metric(estimator: Any, metric: str) -> bool:
     return metric == "euclidean"
 
 
-def _obstacle(estimator: Any, bags: Bags, metric: str, n_passes: int) -> str | None:
+def _obstacle(estimator: Any, bags: Bags, metric: str) -> str | None:
     """Why a default method should not run on these bags."""
     if not _has_metric(estimator, metric):
         return "Euclidean only"
@@ -172,9 +174,16 @@ def _obstacle(estimator: Any, bags: Bags, metric: str, n_passes: int) -> str | N
     unequal = any(np.ptp(weights[weights > 0]) for weights in bags.weights or [])
     if unequal and not DISTANCES[distance].weighted:
         return "no weighted form"
-    if distance in COSTLY and n_passes * estimate_seconds(bags, distance) > COSTLY_SECONDS:
-        return "too costly"
     return None
+
+
+def solving_seconds(method: Any, bags: Bags, n_folds: int) -> float:
+    """Roughly what a costly distance takes over all folds on one core; 0 for any other."""
+    last = last_step(method)
+    if getattr(last, "distance", None) not in COSTLY:
+        return 0
+    is_shared = last is method and not bags.has_missing
+    return (1 if is_shared else n_folds) * estimate_seconds(bags, last.distance)
 
 
 def _tunes_too_long(estimator: Any, bags: Bags, n_folds: int) -> bool:

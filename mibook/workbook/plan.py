@@ -15,9 +15,9 @@ from ..bags import Bags
 from ..classifiers.explanations import last_step
 from ..data import NAMED, Dataset, load
 from ..distances import estimate_seconds
-from ..evaluation import BASELINES, METHODS, from_settings, to_settings
+from ..evaluation import BASELINES, from_settings, to_settings
 from ..evaluation.folds import most_folds
-from ..evaluation.methods import build_methods, split_name
+from ..evaluation.methods import build_methods, solving_seconds, split_name
 from ..options import check_count, check_memory, check_positive
 from ..parallel import count_threads
 from ..weighting import InstanceWeighting
@@ -26,6 +26,8 @@ DESIGNS = ((10, 2), (10, 1), (5, 1))
 """Folds and repeats, from the fullest to the cheapest."""
 CORES = 2
 """What the time allowed is judged on, so that every machine makes the same plan."""
+MINUTES = 10
+"""The usual time allowed. Only what is given beyond it goes to `emd` and `matching`."""
 FIXED_SECONDS = 8
 """For starting and drawing."""
 WEIGHTED, THESIS_SCORE = "knn_smd", "pearson"
@@ -54,7 +56,9 @@ class Plan:
         # Each fit comes with three smaller ones, for the nested score.
         comparing += 2.7 * sum(_tuning_seconds(each, bags) for each in self.methods.values())
         scoring = passes + 3e-8 * len(bags) * bags.n_instances
-        return self.n_folds * (self.n_repeats * comparing + scoring)
+        n_splits = self.n_folds * self.n_repeats
+        solving = sum(solving_seconds(each, bags, n_splits) for each in self.methods.values())
+        return n_splits * comparing + self.n_folds * scoring + solving
 
     @property
     def duration(self) -> str:
@@ -109,7 +113,7 @@ def plan_report(
     n_folds: int | None = None,
     n_repeats: int | None = None,
     *,
-    minutes: float = 10,
+    minutes: float = MINUTES,
     scoring: str = "balanced_accuracy",
 ) -> Plan:
     """Settle whatever is None, so that the report takes about `minutes` at most on two cores.
@@ -132,9 +136,10 @@ def plan_report(
     # A second repeat narrows the intervals only a little, so it must be cheap. The methods that
     # tune themselves are the next to go, and then half the folds.
     tries = [(0, True, allowed / 10), (1, True, allowed), (1, False, allowed), (2, False, allowed)]
+    spare = (allowed - 60 * MINUTES) / 4  # For each of two distances under two scalings.
     for step, tuning, seconds in tries:
         design = designs[step]
-        estimators, left_out = _methods(dataset, methods, prod(design), scoring, tuning)
+        estimators, left_out = _methods(dataset, methods, prod(design), scoring, tuning, spare)
         plan = Plan(bags, estimators, *design, left_out)
         if saved := prod(designs[0]) - prod(design):
             left_out[f"{saved} of {prod(designs[0])} folds"] = "too costly"
@@ -150,7 +155,7 @@ def plan_report(
 
 
 def _methods(
-    dataset: Dataset, given: Any, n_splits: int, scoring: str, tuning: bool
+    dataset: Dataset, given: Any, n_splits: int, scoring: str, tuning: bool, spare: float
 ) -> tuple[dict[str, Any], dict[str, str]]:
     if isinstance(given, Mapping):
         return {str(name): from_settings(each) for name, each in given.items()}, {}
@@ -164,11 +169,12 @@ def _methods(
         n_neighbors=3 if rarest > 3 else 1,
     )
     built, left_out = build(given)
-    # A report has more time than `compare` allows by default to the methods that tune themselves.
+    # A report has more time than `compare` allows by default to the costly methods.
     for name in [name for name, why in left_out.items() if tuning and why == "too costly"]:
-        base = split_name(name)[0]
-        if _tuning_seconds(METHODS[base], dataset.bags):
-            built[name] = build([base])[0][name]
+        method = build([split_name(name)[0]])[0][name]
+        solving = solving_seconds(method, dataset.bags, n_splits)
+        if not solving or solving <= spare:
+            built[name] = method
             del left_out[name]
     methods = {name: each for name, each in built.items() if name not in BASELINES}
     for method in map(last_step, methods.values()):

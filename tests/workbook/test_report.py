@@ -255,6 +255,14 @@ def test_the_methods_that_tune_themselves_outlast_the_second_repeat():
     assert (short.n_folds, short.left_out["auto"]) == (10, "too costly")
 
 
+def test_more_minutes_buy_the_costly_distances_and_count_their_time():
+    data = mibook.load("musk1")
+    usual, longer = plan_report(data), plan_report(data, minutes=30)
+    assert (usual.left_out, longer.left_out) == ({"knn_emd (scaled)": "too costly"}, {})
+    assert "knn_emd (scaled)" in longer.methods
+    assert plan_report(data, ["emd"]).work > plan_report(data, ["hausdorff"]).work + 1
+
+
 def test_too_many_bags_are_refused_before_the_work():
     sizes = np.ones(500_000, dtype=int)
     data = mibook.Dataset(mibook.Bags.from_packed(sizes[:, None], sizes), sizes.cumsum() % 2)
