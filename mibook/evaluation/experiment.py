@@ -107,9 +107,10 @@ def compare(
             if bare and n_jobs is None and not spreads():
                 first = FoldFitter(shared, y, folds[0])
                 first.answer(bare)
-                # Without a γ to fit, folds only look distances up, and threads fight for the GIL.
+                # With no γ and no weights, folds only look distances up, and threads would contend.
                 looking = [name for name, (knn, _) in first.fitted.items() if knn.gamma_ is None]
-                n_jobs = 1 if looking == candidates and len(bags) <= FEW_BAGS else None
+                if looking == candidates and bags.weights is None and len(bags) <= FEW_BAGS:
+                    n_jobs = 1
             map_jobs(
                 _run_fold,
                 [*tasks, shared, study],
