@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -43,7 +43,6 @@ class Column:
     name: str
     cells: pa.Array | pa.ChunkedArray
     decimal: str = "."
-    _parsing: tuple[FloatArray, BoolArray | None] | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, name: str, values: Any) -> "Column":
@@ -75,13 +74,8 @@ class Column:
         encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
         return encoded.indices.to_numpy(), encoded.dictionary
 
-    @property
+    @cached_property
     def _parsed(self) -> tuple[FloatArray, BoolArray | None]:
-        # In Python 3.11, `cached_property` would let only one column be parsed at a time.
-        self._parsing = self._parsing or self._parse()
-        return self._parsing
-
-    def _parse(self) -> tuple[FloatArray, BoolArray | None]:
         if self.is_native or self.decimal == ".":
             with suppress(pa.ArrowInvalid):
                 self.cells[:_GLANCE].cast(pa.float64(), safe=False)  # Failing late is slow.

@@ -34,7 +34,7 @@ class ScannedColumn(Column):
     is_native = False
 
     def __init__(self, numbers: FloatArray, fetch: Callable[[], Any]) -> None:
-        self.name, self._parsing, self._fetch = "", (numbers, None), fetch
+        self.name, self._parsed, self._fetch = "", (numbers, None), fetch
 
     @cached_property
     def cells(self) -> Any:
