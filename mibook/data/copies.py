@@ -4,9 +4,11 @@ One pass reduces each bag to hashes and a short sketch; the rest works on those.
 Honest bags can be alike too, so likeness counts only where chance cannot explain it:
 
 - *Identical* bags have the same instances in any order. With few and coarse features that happens
-  by chance, but then many more bags agree in just two thirds of the features.
+  by chance, but only to bags of a few common instances, and then many more bags agree in just two
+  thirds of the features.
 - In a *near* copy, which may be rounded, jittered or subsampled, the instances lie far closer to
-  those of one other bag than to the instances around them.
+  those of one other bag than to the instances around them. With one or two features every instance
+  has close neighbours, so a coarsely rounded or jittered copy cannot be told from an honest bag.
 """
 
 from threading import Lock
@@ -20,6 +22,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.special import gammaln
 
 from ..bags import Bags, FloatArray, IntArray
 from .profiles import blocks
@@ -92,6 +95,7 @@ class _Sketch(NamedTuple):
     points: FloatArray
     """Standardised instances in a few dimensions: those of each bag that lie furthest in one
     direction, furthest first. A copy has the same ones in front, whatever their order was."""
+    point_hashes: NDArray[np.uint64]
     owners: IntArray
     n_fine: float
     """About how many features vary finely, and not in a few steps."""
@@ -113,7 +117,7 @@ def _sketch(bags: Bags) -> _Sketch:
     factors = factors[:, None] * (thirds[:, None] != np.arange(-1, 3))
     hashed = slice(None, None, 1 + bags.sizes.min() * bags.n_features // 100_000)
 
-    hashes, points, sizes = [], [], []
+    hashes, points, point_hashes, sizes = [], [], [], []
     for block in blocks(bags):
         rows = _mix(_bits(block.table[:, hashed])) @ factors[hashed]
         hashes.append(np.add.reduceat(_mix(rows), block.starts))
@@ -122,12 +126,20 @@ def _sketch(bags: Bags) -> _Sketch:
             if bags.has_missing
             else block.table
         )
-        along = table @ axes[:, 0].astype(table.dtype)
-        points.append(((table[block.first_by(along, SKETCH_ROWS)] - centre) @ axes).clip(-1e9, 1e9))
+        front = block.first_by(table @ axes[:, 0].astype(table.dtype), SKETCH_ROWS)
+        points.append(((table[front] - centre) @ axes).clip(-1e9, 1e9))
+        point_hashes.append(rows[front, 0])
         sizes.append(block.sizes)
     kept = np.concatenate(sizes)
     owners = np.repeat(np.arange(len(bags)), np.minimum(kept, SKETCH_ROWS))
-    return _Sketch(np.concatenate(hashes), kept, np.concatenate(points), owners, _n_fine(sample))
+    return _Sketch(
+        hashes=np.concatenate(hashes),
+        sizes=kept,
+        points=np.concatenate(points),
+        point_hashes=np.concatenate(point_hashes),
+        owners=owners,
+        n_fine=_n_fine(sample),
+    )
 
 
 def _sample(bags: Bags) -> FloatArray:
@@ -169,8 +181,20 @@ def _beyond_chance(sketch: _Sketch, twins: IntArray, first: IntArray) -> NDArray
     by_chance = len(twins) * np.maximum(agreeing, agreeing.mean()) ** 1.5
     unlikely = by_chance < 0.05 * np.mean(counts > 1)
     unlikely |= sketch.n_fine * sketch.sizes[first] >= 10
+    if (counts[~unlikely] > 1).any():
+        unlikely |= _chance_of_twin(sketch)[first] < FALSE_MERGES
     # What makes up much of the data is a pattern in it, and no fold could hold all of it.
     return unlikely & (counts <= max(3, len(twins) // 4))
+
+
+def _chance_of_twin(sketch: _Sketch) -> FloatArray:
+    """For each bag, how many others would equal it if all drew their instances from one pool."""
+    kinds = pd.factorize(sketch.point_hashes)[0]
+    held = coo_array((np.ones(len(kinds)), (sketch.owners, kinds))).tocsr()
+    sizes = np.bincount(sketch.owners)
+    log_chance = gammaln(sizes + 1) + held @ np.log(np.bincount(kinds) / len(kinds))
+    held.data = gammaln(held.data + 1)  # Equal instances can be drawn in fewer orders.
+    return np.bincount(sizes)[sizes] * np.exp(log_chance - held.sum(axis=1))
 
 
 def _near_copies(points: FloatArray, owners: IntArray, n_fine: float) -> IntArray:
@@ -181,8 +205,9 @@ def _near_copies(points: FloatArray, owners: IntArray, n_fine: float) -> IntArra
     places = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
     rank = int(np.clip(n_bags // 6, 3, MOST_NEAR_COPIES))
     matches = _match(points, owners, np.flatnonzero(places < N_PROBES), rank, n_fine)
+    if (pairs := _unlikely_pairs(matches, n_bags)).empty:
+        return np.empty((0, 2), dtype=np.int64)
 
-    pairs = _unlikely_pairs(matches, n_bags)
     ours = np.minimum(sizes[pairs["bag"]], N_PROBES)
     # One equal instance proves little, unless it is equal in several fine features.
     is_enough = (pairs["n"] > 1) | (ours == 1) & ((n_fine > 2) | (sizes[pairs["other"]] == 1))
@@ -206,13 +231,16 @@ def _in_small_sets(pairs: pd.DataFrame, n_bags: int, most: int) -> IntArray:
 
 def _unlikely_pairs(matches: pd.DataFrame, n_bags: int) -> pd.DataFrame:
     """The pairs of bags whose `n` matches are beyond chance, by Benjamini and Hochberg's rule."""
-    pairs = matches.groupby(["bag", "other"], as_index=False).agg(
-        n=("probe", "size"), meeting=("meeting", "min"), matching=("matching", "sum")
-    )
+    keys = matches["bag"].to_numpy() * n_bags + matches["other"].to_numpy()
+    keys, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
     # That two bags meet at all counts once: their instances are not placed independently.
-    expected = (np.exp(pairs["meeting"] + pairs["matching"]) * n_bags**2).sort_values()
-    passing = expected[expected < FALSE_MERGES * np.arange(1, len(expected) + 1)]
-    return pairs.loc[expected.index[expected <= passing.max()]]
+    meeting = np.full(len(keys), np.inf)
+    np.minimum.at(meeting, places, matches["meeting"].to_numpy())
+    expected = np.exp(meeting + np.bincount(places, matches["matching"])) * n_bags**2
+    ordered = np.sort(expected)
+    passing = ordered[ordered < FALSE_MERGES * np.arange(1, len(ordered) + 1)]
+    pairs = pd.DataFrame({"bag": keys // n_bags, "other": keys % n_bags, "n": counts})
+    return pairs[expected <= passing.max(initial=-1)]
 
 
 def _match(

@@ -68,6 +68,14 @@ def test_copies_of_binary_bags_are_found(shape, rng):
     assert found.tolist() == 2 * list(range(len(bags)))
 
 
+def test_equal_bags_of_a_few_kinds_of_instance_are_copies(rng):
+    # As atoms of molecules: many bags agree in most features, yet none is likely to come twice.
+    skeletons = rng.integers(2, size=(3, 8, 4))
+    bags = [np.c_[skeletons[n % 3], rng.integers(3, size=(8, 2))] for n in range(60)]
+    found = find_copies(Bags(bags + bags[:20]))
+    assert found.tolist() == [*range(60), *range(20)]
+
+
 def test_blocks_missing_values_units_and_absent_instances_change_nothing(rng, monkeypatch):
     monkeypatch.setattr(profiles, "BLOCK_VALUES", 50)
     bags = rng.normal(size=(21, 5, 4)) * [1e-3, 1, 1e3, 1]
