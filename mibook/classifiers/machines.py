@@ -9,14 +9,13 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
-from sklearn.utils.metaestimators import available_if
 
 from ..bags import Bags, BagsLike, FloatArray, IntArray
 from ..distances import set_kernel
 from ..options import check_positive
 from ..weighting import InstanceWeighting
 from .base import Classifying, ComparingModel, DistanceModel, Regressing
-from .naming import NameBlindClassifier, learner_has
+from .naming import Forwarding, NameBlindClassifier
 
 
 class StandardizedRegressor(RegressorMixin, BaseEstimator):
@@ -51,12 +50,8 @@ def table_svr() -> Pipeline:
     return make_pipeline(StandardScaler(), StandardizedRegressor(SVR(C=3, kernel=rbf_kernel)))
 
 
-class _Embedding(ComparingModel):
+class _Embedding(Forwarding, ComparingModel):
     """Describes a bag by a number for each training bag, and leaves the rest to `estimator_`."""
-
-    def learner(self) -> Any:
-        """An unfitted copy of the learner, with its default filled in."""
-        raise NotImplementedError
 
     def _describe(self, bags: Bags, others: Bags | None = None) -> FloatArray:
         raise NotImplementedError
@@ -69,9 +64,6 @@ class _Embedding(ComparingModel):
         features = self._describe(self._queries(X), self.bags_)
         return getattr(self.estimator_, method)(features)
 
-    def predict(self, X: BagsLike) -> NDArray[Any]:
-        return self._ask("predict", X)
-
 
 class _EmbeddingClassifier(Classifying, _Embedding):
     def _judge(self, queries: Bags) -> tuple[IntArray, FloatArray]:
@@ -83,15 +75,6 @@ class _EmbeddingClassifier(Classifying, _Embedding):
         raise ValueError(
             "This query rule needs an estimator with decision_function or predict_proba."
         )
-
-    @available_if(learner_has("decision_function"))
-    def decision_function(self, X: BagsLike) -> FloatArray:
-        """Positive for the second of two classes; with more classes, a column for each."""
-        return self._ask("decision_function", X)
-
-    @available_if(learner_has("predict_proba"))
-    def predict_proba(self, X: BagsLike) -> FloatArray:
-        return self._ask("predict_proba", X)
 
 
 def _lead(values: FloatArray) -> FloatArray:

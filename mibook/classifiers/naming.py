@@ -18,7 +18,31 @@ def learner_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", None) or self.learner(), method)
 
 
-class NameBlindClassifier(ClassifierMixin, BaseEstimator):
+class Forwarding:
+    """Answers through a wrapped learner, and has only those methods that the learner has."""
+
+    def learner(self) -> Any:
+        """An unfitted copy of the learner, with its default filled in."""
+        raise NotImplementedError
+
+    def _ask(self, method: str, X: Any) -> NDArray[Any]:
+        """What the fitted learner's `method` says of `X`."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self._ask("predict", X)
+
+    @available_if(learner_has("decision_function"))
+    def decision_function(self, X: Any) -> FloatArray:
+        """Positive for the second of two classes; with more classes, a column for each."""
+        return self._ask("decision_function", X)
+
+    @available_if(learner_has("predict_proba"))
+    def predict_proba(self, X: Any) -> FloatArray:
+        return self._ask("predict_proba", X)
+
+
+class NameBlindClassifier(Forwarding, ClassifierMixin, BaseEstimator):
     """Shows `estimator` the classes as numbers, in the order in which they first appear.
 
     scikit-learn sorts classes by name, and that order breaks ties and steers its solvers.
@@ -52,18 +76,10 @@ class NameBlindClassifier(ClassifierMixin, BaseEstimator):
         self.estimator_ = learner.fit(X, numbers)
         return self
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        return self.classes_[self.order_[self.estimator_.predict(X)]]
-
-    def _by_name(self, values: FloatArray) -> FloatArray:
+    def _ask(self, method: str, X: Any) -> NDArray[Any]:
+        values = getattr(self.estimator_, method)(X)
+        if method == "predict":
+            return self.classes_[self.order_[values]]
         if values.ndim == 1:
             return -values if self.order_[0] else values
         return values[:, self.order_.argsort()]
-
-    @available_if(learner_has("decision_function"))
-    def decision_function(self, X: Any) -> FloatArray:
-        return self._by_name(self.estimator_.decision_function(X))
-
-    @available_if(learner_has("predict_proba"))
-    def predict_proba(self, X: Any) -> FloatArray:
-        return self._by_name(self.estimator_.predict_proba(X))

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from ..bags import FloatArray
 from ..text import listing
 from .statistics import ALPHA, Samples, holm
 
@@ -42,8 +44,9 @@ def gains(
     >>> round(table.loc["kNN", "mean"]), effect(table.loc["kNN"])
     (50, 'helps')
     """
+    known = dict(zip(samples.values.index, samples.values.to_numpy(), strict=True))
     rows = [
-        _blend(samples, first) - _blend(samples, second) - beyond / 100
+        _blend(known, first) - _blend(known, second) - beyond / 100
         for first, second in pairs.values()
     ]
     values = pd.DataFrame(rows, pd.Index(list(pairs)), samples.values.columns, dtype=float)
@@ -51,10 +54,12 @@ def gains(
     return (100 * table[ENDS]).assign(p=table["p"], p_holm=holm(table["p"]))
 
 
-def _blend(samples: Samples, methods: Blend) -> pd.Series:
+def _blend(known: Mapping[str, FloatArray], methods: Blend) -> FloatArray:
+    if isinstance(methods, str):
+        return known[methods]
     if isinstance(methods, Mapping):
-        return pd.Series(methods) @ samples.values.loc[list(methods)]
-    return samples.values.loc[[methods] if isinstance(methods, str) else list(methods)].mean()
+        return np.sum([share * known[name] for name, share in methods.items()], axis=0)
+    return np.mean([known[name] for name in methods], axis=0)
 
 
 def effect(gain: pd.Series) -> str:

@@ -4,11 +4,15 @@ import zlib
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+from scipy.special import digamma
+from sklearn.feature_selection import mutual_info_regression
 
-from ..bags import FloatArray, digest
+from ..bags import FloatArray, IntArray, digest
+from ..runtime.jit import compiled
 from .moments import Moments
 from .scores import pearson, ratio, single_discriminability
+
+N_NEIGHBORS = 3
 
 
 def _anova(moments: Moments) -> FloatArray:
@@ -18,8 +22,43 @@ def _anova(moments: Moments) -> FloatArray:
     return ratio(between, moments.scatter.sum(axis=0) / max(counts.sum() - len(counts), 1))
 
 
+@compiled
+def _count_steps(values: FloatArray, codes: IntArray, wanted: IntArray, steps: IntArray) -> None:
+    """From each of the sorted values: how many others pass until `wanted` are of its class."""
+    for at in range(len(values)):
+        low, high, found = at - 1, at + 1, 0
+        while found < wanted[codes[at]]:
+            below = values[at] - values[low] if low >= 0 else np.inf
+            if high == len(values) or below <= values[high] - values[at]:
+                found += codes[low] == codes[at]
+                low -= 1
+            else:
+                found += codes[high] == codes[at]
+                high += 1
+        steps[at] = high - low - 2
+
+
+def _information_on_classes(table: FloatArray, codes: IntArray) -> FloatArray:
+    """Ross's (2014) estimate, as `mutual_info_classif` gives it with the seed 0.
+
+    That builds search trees for each feature and class, where one sort is enough.
+    """
+    deviations = table.std(axis=0)
+    table = table / np.where(deviations > 0, deviations, 1)
+    noise = np.random.RandomState(0).standard_normal(table.shape)
+    table += 1e-10 * np.maximum(1, np.abs(table).mean(axis=0)) * noise  # It breaks ties.
+    counts = np.bincount(codes)
+    table, codes = table[counts[codes] > 1], codes[counts[codes] > 1]
+    wanted, steps = np.minimum(counts - 1, N_NEIGHBORS), np.empty(table.T.shape, dtype=np.int64)
+    for column, out in zip(table.T, steps, strict=True):
+        order = column.argsort()
+        _count_steps(column[order], codes[order], wanted, out)
+    most = digamma(len(codes)) + (digamma(wanted[codes]) - digamma(counts[codes])).mean()
+    return np.maximum(most - digamma(steps).mean(axis=1), 0)
+
+
 def _mutual_information(moments: Moments) -> FloatArray:
-    """scikit-learn's nearest-neighbour estimate. It takes no weights, so a bag gives its mean."""
+    """A nearest-neighbour estimate. It takes no weights, so a bag gives its mean."""
     rows, varies = moments.rows, ~moments.constant
 
     def estimate() -> FloatArray:
@@ -31,12 +70,12 @@ def _mutual_information(moments: Moments) -> FloatArray:
         if varies.any() and rows.numbers is not None:
             scores[varies] = mutual_info_regression(table, rows.numbers, random_state=0)
         elif varies.any() and rows.counts.max() > 1:
-            scores[varies] = mutual_info_classif(table, codes, random_state=0)
+            scores[varies] = _information_on_classes(table, codes)
         return scores
 
     if rows.bags is None:
         return estimate()
-    # The estimate is slow, and a curve asks for it once for each number of features.
+    # A curve asks for the estimate once for each number of features.
     return rows.bags.recall(("mutual_information", digest(rows.codes, rows.numbers)), estimate)
 
 

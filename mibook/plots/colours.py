@@ -11,6 +11,19 @@ from .style import BLACK, GREY, PALETTE
 
 CLEAREST = 6
 """How many colours, at the start of the palette, are the easiest to tell apart."""
+# Methods share figures with every distance, so they have colours beyond the palette.
+_OFTEN_DRAWN = {
+    "auto": "#B8002E",
+    "instance": "#5C6BC0",
+    "dissimilarity": "#005A55",
+    "set_kernel": "#F08A6C",
+    "citation_knn": "#6B7F00",
+    "knn_weighted": "#00B8C4",
+}
+_SPARE = (
+    *("#B07AE0", "#8C6D5C", "#1B3A57", "#5DBB46", "#C000C0"),
+    *("#E8609A", "#B5A642", "#7FA6A0", "#5E0B15"),
+)
 # Names on one line appear together, so each takes the next colour of the palette.
 _FAMILIES = (
     "smd single hausdorff k_smd average convolution hmd complete k_hmd emd matching",
@@ -22,6 +35,7 @@ _FAMILIES = (
 )
 COLOURS = {
     **{name: PALETTE[i] for family in _FAMILIES for i, name in enumerate(family.split())},
+    "triplet_count": PALETTE[7],  # The scores are also drawn beside k_smd.
     **dict.fromkeys(("baseline", "random", "guessing"), GREY),
     **dict.fromkeys(("none", "unweighted", "original", "as given"), BLACK),
 }
@@ -30,12 +44,11 @@ COLOURS = {
 def _fixed_colours() -> dict[str, str]:
     """`COLOURS` with every method, under its name and its title.
 
-    A vote of neighbours has its distance's colour. Other methods take the palette from its far
-    end, and leave its first three colours to the commonest distances.
+    A vote of neighbours has its distance's colour, and a baseline is grey.
     """
-    fixed, spare = dict(COLOURS), cycle(reversed(PALETTE[3:]))
+    fixed, spare = COLOURS | _OFTEN_DRAWN, cycle(_SPARE)
     for name, method in METHODS.items():
-        shade = GREY if method.baseline else COLOURS.get(method.distance or "") or next(spare)
+        shade = GREY if method.baseline else fixed.get(method.distance or name) or next(spare)
         fixed |= dict.fromkeys([name, method.title], shade)
         if method.distance:
             fixed |= dict.fromkeys([method.distance, DISTANCES[method.distance].title], shade)

@@ -11,6 +11,9 @@ from .colours import colours
 from .layout import Rows, add_legend, key, marker, new_panels, split
 from .style import BLACK, GREY, PALETTE, WIDTH, plain_log_ticks, styled
 
+_HOLLOW: dict[str, Any] = {"markerfacecolor": "none", "markersize": 5.5}
+"""Where two curves coincide, the markers of both then show."""
+
 
 @styled
 def plot_intervals(
@@ -25,6 +28,7 @@ def plot_intervals(
     panel: str | None = None,
     reference: float | None = None,
     xlabel: str | None = None,
+    ylabel: str = "",
     title: str | None = None,
     palette: Mapping[Any, str] | None = None,
     width: float = WIDTH,
@@ -63,7 +67,7 @@ def plot_intervals(
     if series:
         shades = [palette[name] if colour_by == series else BLACK for name in names]
         add_legend(grid.figure, [key(shade, marker(i)) for i, shade in enumerate(shades)], names)
-    return grid.label(xlabel or value, title=title)
+    return grid.label(xlabel or value, ylabel, title)
 
 
 @styled
@@ -92,10 +96,12 @@ def plot_curves(
     """
     names, panels, references = list(split(table, series)), split(table, panel), references or {}
     palette = {**colours([*names, *references]), "": PALETTE[0], **(palette or {})}
-    grid = new_panels(len(panels), width, 2.1 if len(panels) == 1 else 1.75, least=2, sharey=True)
+    height = 2.1 if len(panels) == 1 else 1.75
+    grid = new_panels(len(panels), width, height, least=2, sharex=True, sharey=True)
     for ax, part in zip(grid.axes, panels.values(), strict=True):
         for name, rows in split(part.sort_values(x, kind="stable"), series).items():
-            ax.plot(rows[x], rows[value], color=palette[name], marker=marker(names.index(name)))
+            shape = marker(names.index(name))
+            ax.plot(rows[x], rows[value], color=palette[name], marker=shape, **_HOLLOW)
             if low and high:
                 ax.fill_between(
                     rows[x], rows[low], rows[high], color=palette[name], alpha=0.14, linewidth=0
@@ -112,7 +118,9 @@ def plot_curves(
             ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
         ax.grid(axis="y")
     grid.head(panels)
-    keys = {name: key(palette[name], marker(i)) for i, name in enumerate(names) if series}
+    keys = {name: key(palette[name], marker(i), **_HOLLOW) for i, name in enumerate(names)}
+    if series in (None, panel):  # A panel's title names its one curve.
+        keys = {}
     keys |= {name: key(palette[name], line="--", linewidth=1) for name in references}
     add_legend(grid.figure, list(keys.values()), list(keys))
     return grid.label(xlabel or x, ylabel or value, title)

@@ -23,6 +23,8 @@ HEAT = ListedColormap(colormaps["magma_r"](np.linspace(0.03, 0.9, 256)))
 TRUE = PALETTE[2]
 """Outlines the instances that are known to give the class."""
 MOST_CLASSES = 12
+MOST_PARTED = 100
+"""So few tiles have gaps between them, or those of one shade would look like one."""
 _CORNERS = np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]) / 2
 
 
@@ -70,7 +72,8 @@ def _instances(ax: Axes, points: FloatArray, side: float) -> Collection:
     gaps = KDTree(points).query(points, k=2, p=np.inf)[0][:, 1]
     step = np.median(gaps)
     if 0 < step < np.inf and len(points) > 3 and np.isclose(gaps, step, rtol=0.02).mean() > 0.8:
-        tiles = PolyCollection(points[:, None] + step * _CORNERS, linewidth=0, antialiased=False)
+        size = step * (0.92 if len(points) <= MOST_PARTED else 1)
+        tiles = PolyCollection(points[:, None] + size * _CORNERS, linewidth=0, antialiased=False)
         ax.add_collection(tiles)
         ax.autoscale_view()
         return tiles

@@ -111,7 +111,7 @@ def plot_calibration(
         ax.vlines(x, low, high, color=palette[name], linewidth=1, alpha=0.6)
         keys += ax.plot(x, y, marker=marker(index), color=palette[name], linewidth=1)
     keys += ax.plot([0, 100], [0, 100], ":", color=GREY, zorder=1)
-    add_legend(figure, keys, [*classes, "perfect calibration"])
+    add_legend(figure, keys, [*(f"class {name}" for name in classes), "perfect calibration"])
     return figure
 
 

@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any, ParamSpec
@@ -33,7 +33,9 @@ NARROW = 3.5
 
 # Scripts that DejaVu Sans lacks fall back to whichever of these is installed.
 _FALLBACKS = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Zen Hei"}
+_EMBEDDING: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # Journals refuse Type 3 fonts.
 STYLE: Any = {
+    **_EMBEDDING,
     "font.family": ["DejaVu Sans", *sorted(_FALLBACKS & set(get_font_names()))],
     "font.size": 8.5,
     "axes.titlesize": 9,
@@ -51,7 +53,6 @@ STYLE: Any = {
     "image.interpolation": "nearest",
     "legend.frameon": False,
     "lines.markersize": 4,
-    "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
     "svg.hashsalt": "mibook",
     "text.parse_math": False,
 }
@@ -99,9 +100,13 @@ class PaperFigure(Figure):
 
     def draw(self, renderer: Any) -> None:
         with paper_style():
-            for text in self.findobj(Text):
-                text.set_parse_math(False)  # A user's "$" is a dollar sign.
+            _keep_literal(self)
             super().draw(renderer)
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        # Fonts are embedded after `draw` has ended. The user's other settings for saving hold.
+        with _turn, mpl.rc_context(_EMBEDDING):
+            super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
         return render(self, "png")
@@ -118,10 +123,28 @@ def new_figure(
 
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as "png", "pdf" or "svg": the same bytes in every run."""
-    file = io.BytesIO()
-    with paper_style():
-        figure.savefig(file, format=kind, metadata=_NO_DATES[kind])
-    return file.getvalue()
+    return render_all(figure, [kind])[kind]
+
+
+def render_all(figure: Figure, kinds: Iterable[str]) -> dict[str, bytes]:
+    """`render` for several kinds, under one layout. `savefig` would draw twice for each."""
+    files = {kind: io.BytesIO() for kind in kinds}
+    with paper_style(), mpl.rc_context({"figure.constrained_layout.use": False}):
+        if engine := figure.get_layout_engine():
+            _keep_literal(figure)
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+        try:
+            for kind, file in files.items():
+                figure.savefig(file, format=kind, metadata=_NO_DATES[kind])
+        finally:
+            figure.set_layout_engine(engine)
+    return {kind: file.getvalue() for kind, file in files.items()}
+
+
+def _keep_literal(figure: Figure) -> None:
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)  # A user's "$" is a dollar sign.
 
 
 def plain_log_ticks(axis: Axis) -> None:

@@ -20,6 +20,8 @@ from .style import GREY, PALETTE, WIDTH, new_figure, styled
 
 PICTURE = 0.3
 """The least size of a picture, in inches. A larger bag runs on to the next line."""
+MOST_PARTED = 40
+"""More bars than this are too thin for gaps between them."""
 
 
 class _Shown(NamedTuple):
@@ -70,11 +72,13 @@ def plot_weighted_bags(
 
 
 def _bars(bags: list[_Shown], names: list[str], top: float, width: float, label: str) -> Figure:
-    grid = new_panels(len(bags), width, 0.5, least=width, sharey=True)
+    grid = new_panels(len(bags), width, 0.8, least=2, sharey=True)
     for ax, bag in zip(grid.axes, bags, strict=True):
         edges = np.arange(len(bag.weights) + 1) + 0.5
         for chosen, colour in ((~bag.marked, PALETTE[0]), (bag.marked, PALETTE[1])):
             ax.stairs(bag.weights * chosen, edges, fill=True, color=colour)
+        if len(bag.weights) <= MOST_PARTED:
+            ax.vlines(edges, 0, top, color="white", linewidth=1)
         ax.set(ylim=(0, top), xlim=edges[[0, -1]])
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     grid.head(names)
@@ -124,7 +128,8 @@ def plot_nearest_distances(
         edges = np.histogram_bin_edges(np.concatenate(sides), bins=20)
         for side, colour in zip(sides, PALETTE, strict=False):
             counts = np.histogram(side, edges)[0]
-            ax.stairs(counts / max(counts.sum(), 1), edges, fill=True, color=colour, alpha=0.55)
+            shares = counts / max(counts.sum(), 1)
+            ax.stairs(shares, edges, fill=True, fc=(colour, 0.2), ec=colour, linewidth=1.2)
     grid.head(samples)
     names = ["X: bags of its class", "Y: bags of other classes"]
     add_legend(grid.figure, list(grid.axes[0].patches), names)

@@ -201,6 +201,15 @@ def test_rivals_match_their_definitions(as_bags, rng):
     assert_array_equal(order_features(given, y, "original"), range(11))
 
 
+def test_mutual_information_is_scikit_learns_with_ties_and_a_lone_row(rng):
+    y = np.repeat(range(4), [40, 25, 12, 1])
+    X = rng.integers(4, size=(len(y), 6)) + y[:, None] * np.arange(6) // 3
+    X = X - X[0]  # Rows are measured from the first, and the noise that breaks ties follows.
+    scores = mutual_info_classif(X.astype(float), y, random_state=0)
+    ranking = rank_features(X, y, "mutual_information")
+    assert_allclose(ranking["criterion"], scores[ranking["column"]], atol=1e-12)
+
+
 @pytest.mark.parametrize("method", RIVALS)
 def test_rivals_put_constant_features_last(method):
     X = np.array([[7, 0, 3], [7, 0, 1], [7, 1, 2], [7, 1, 5]])

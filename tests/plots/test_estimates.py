@@ -1,3 +1,5 @@
+import io
+
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from mibook.evaluation import METHODS
 from mibook.plots import class_colours, colour, new_figure, plot_curves, plot_intervals
 from mibook.plots.colours import colours
 from mibook.plots.style import render
+from mibook.weighting import THESIS_SCORES
 
 TABLE = pd.DataFrame(
     {
@@ -67,6 +70,23 @@ def test_classes_get_different_colours_even_if_they_are_named_like_methods():
     assert len(set(class_colours(["smd", "knn_smd", "none", "original"]).values())) == 4
 
 
-def test_the_methods_that_are_often_drawn_together_differ_in_colour():
-    names = ["smd", "single", "hausdorff", "dissimilarity", "set_kernel", "auto", "instance"]
-    assert len(set(map(colour, names))) == len(names)
+def test_the_methods_that_are_drawn_together_differ_in_colour():
+    methods = [name for name, method in METHODS.items() if not method.baseline]
+    for names in (methods, [*THESIS_SCORES, "k_smd", "random", "unweighted"]):
+        assert len(set(map(colour, names))) == len(names)
+
+
+def test_saved_fonts_are_not_of_type_3(tmp_path):
+    plot_intervals(TABLE).savefig(tmp_path / "figure.pdf")
+    saved = (tmp_path / "figure.pdf").read_bytes()
+    assert b"/CIDFontType2" in saved
+    assert b"/Type3" not in saved
+
+
+def test_rendering_lays_a_figure_out_as_saving_does_and_keeps_its_engine():
+    ours, saved = plot_intervals(TABLE), plot_intervals(TABLE)
+    engine = ours.get_layout_engine()
+    render(ours, "png")
+    saved.savefig(io.BytesIO())
+    np.testing.assert_allclose(ours.axes[0].get_position(), saved.axes[0].get_position())
+    assert ours.get_layout_engine() is engine
