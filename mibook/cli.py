@@ -39,6 +39,9 @@ REPORTING: dict[str, dict[str, Any]] = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a subcommand, and return the exit status."""
     options = vars(_parser().parse_args(arguments))
+    # To check notebooks, nbformat imports jsonschema, which spends over a second compiling this
+    # optional grammar of web addresses if it can. Notebooks hold none.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # Being terminated then stops the kernel and clears up, as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from ..bags import Bags, FloatArray, IntArray, as_bags
 from ..options import check_count
@@ -48,7 +47,7 @@ def standout_features(
     """
     bags, target = as_bags(bags, allow_missing=True, as_stored=True), as_target(labels)
     test = ShuffleTest(bags, target, check_count("n_shuffles", n_shuffles), random_state)
-    ranks = rankdata(test.profiles.mean, axis=0, nan_policy="omit")
+    ranks = pd.DataFrame(test.profiles.mean).rank().to_numpy(copy=True)
     ranks += (len(bags) - np.sum(~np.isnan(ranks), axis=0)) / 2
     ranks = np.nan_to_num(ranks, nan=(len(bags) + 1) / 2)
     p = test.p_values(ranks)

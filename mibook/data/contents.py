@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bags import Bags, BoolArray, as_bags
-from ..bags.storage import working_copy
+from ..bags import Bags, BoolArray, as_bags, working_copy
 from ..findings import PYTHON, Finding, Voice
-from ..target import CLASSIFICATION, REGRESSION
+from ..target import task_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,8 +74,7 @@ class Contents:
                 )
         if not self.task:
             labels = np.empty(0) if self.labels is None else self.labels
-            has_fractions = labels.dtype.kind == "f" and (np.floor(labels) < labels).any()
-            object.__setattr__(self, "task", REGRESSION if has_fractions else CLASSIFICATION)
+            object.__setattr__(self, "task", task_of(labels))
         for what in ("instance_labels", "telling"):
             arrays = getattr(self, what)
             if arrays is not None and list(map(len, arrays)) != self.bags.sizes.tolist():

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
 
 from ..bags import Bags, FloatArray, IntArray
 from ..findings import Finding, Option
@@ -167,7 +166,7 @@ def _stack(bags: Bags, profiles: Profiles) -> FloatArray:
 
 def _ranks(table: FloatArray) -> FloatArray:
     """Missing values come first: that a value is missing can give the label away too."""
-    return rankdata(np.where(np.isnan(table), -np.inf, table), axis=0)
+    return pd.DataFrame(table).rank(na_option="top").to_numpy()
 
 
 def _per_bag(data: Contents, bags: Bags) -> pd.DataFrame:
@@ -231,7 +230,7 @@ def _text_agreement(shares: Any, target: Target, units: IntArray) -> tuple[Float
         np.bincount(cells.row, weights * elsewhere(cells.data * contrast[cells.row]))
         for contrast in contrasts.T
     ]
-    ranks = rankdata(np.column_stack(expected).round(6), axis=0)
+    ranks = _ranks(np.column_stack(expected).round(6))
     # Leaving a group out turns an idle column against the labels, so only agreement counts.
     agreement = np.diag(target.agreement(ranks)).clip(0)
     best = agreement.round(9).argmax()

@@ -11,6 +11,7 @@ from .labels import (
     as_target,
     encode_labels,
     make_target,
+    task_of,
 )
 from .scores import SCORE_TITLES, Answers, Score
 
@@ -28,4 +29,5 @@ __all__ = [
     "as_target",
     "encode_labels",
     "make_target",
+    "task_of",
 ]

@@ -1,4 +1,4 @@
-"""Checked labels, which are classes or numbers. Nothing else asks which of the two they are."""
+"""Checked labels, which are classes or numbers, and what folds and scores need of either."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import rankdata
-from sklearn.utils.validation import column_or_1d
 
 from ..bags import Bags, FloatArray, IntArray
 from ..options import check_choice
@@ -197,7 +195,7 @@ class Numbers(Target):
 
     @property
     def contrasts(self) -> FloatArray:
-        return rankdata(self.values)[:, None]
+        return pd.DataFrame(self.values).rank().to_numpy()
 
     def agreement(self, ranks: FloatArray) -> FloatArray:
         """Spearman's correlation."""
@@ -220,11 +218,13 @@ def as_target(labels: Labels) -> Target:
     if isinstance(labels, Target):
         return labels
     values = np.asarray(labels)
-    return Numbers(values) if _has_fractions(values) else Classes(values, np.unique(values))
+    return Numbers(values) if task_of(values) == REGRESSION else Classes(values, np.unique(values))
 
 
-def _has_fractions(values: NDArray[Any]) -> bool:
-    return values.dtype.kind == "f" and bool((np.modf(values)[0] ** 2 > 0).any())
+def task_of(labels: NDArray[Any]) -> str:
+    """The task where nobody named one: labels are classes, unless some are fractions."""
+    has_fractions = labels.dtype.kind == "f" and (np.floor(labels) < labels).any()
+    return REGRESSION if has_fractions else CLASSIFICATION
 
 
 def make_target(
@@ -239,7 +239,7 @@ def make_target(
     With `task=None`, labels are numbers if some are fractions, and classes otherwise.
     """
     if task is None:
-        task = REGRESSION if _has_fractions(_one_each(labels, of)) else CLASSIFICATION
+        task = task_of(_one_each(labels, of))
     if check_choice("task", task, TASKS) == REGRESSION:
         if positive is not None:
             raise ValueError(f"The labels are numbers, so there is no positive class {positive!r}.")
@@ -302,6 +302,8 @@ def _one_each(labels: ArrayLike | None, of: Bags | int) -> NDArray[Any]:
         raise ValueError("Learning requires y to be passed, but the target y is None: give labels.")
     array = np.asarray(labels)
     if array.shape == (count, 1):
+        from sklearn.utils.validation import column_or_1d
+
         array = column_or_1d(array, warn=True)
     if array.shape != (count,):
         raise ValueError(f"Got labels of shape {array.shape} for {count} {unit}s. Give one each.")

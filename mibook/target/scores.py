@@ -9,11 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy  # It imports scipy.stats on first use, which takes longer than reading most data.
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from ..bags import BoolArray, FloatArray, IntArray
 from ..text import interval, number, percent
@@ -185,16 +186,16 @@ def auc(answers: Answers, parts: IntArray | None = None) -> Scored:
     if len(present) < 2:
         return _undefined(answers)
     parts = np.zeros(len(answers.truth), dtype=np.int64) if parts is None else parts
-    areas = []
+    areas, ranked = [], partial(scipy.stats.rankdata, axis=1)
     # Of two probabilities, the first can round to 1 while the second still tells bags apart.
     for code in present[1:] if answers.support.shape[2] == 2 else present:
         ours = answers.truth == code
         # DeLong's placements: the share of the other side that each bag is ordered rightly with.
-        overall = rankdata(answers.support[:, :, code], axis=1)
+        overall = ranked(answers.support[:, :, code])
         gap = 2 * len(ours)  # Keeps the ranks of different parts and sides apart.
-        in_part = rankdata(overall + gap * parts, axis=1) - _before(parts)
+        in_part = ranked(overall + gap * parts) - _before(parts)
         sides = 2 * parts + ours
-        below = in_part - (rankdata(overall + gap * sides, axis=1) - _before(sides))
+        below = in_part - (ranked(overall + gap * sides) - _before(sides))
         below /= np.bincount(sides)[sides ^ 1]
         placed = np.where(ours, below, 1 - below)
         area, influence = share(placed, ours, parts)
@@ -269,8 +270,8 @@ def mae(answers: Answers) -> Scored:
 
 def spearman(answers: Answers) -> Scored:
     """The correlation between the ranks of the labels and of the predictions."""
-    ranks = rankdata(answers.predicted, axis=1)
-    return _correlation(rankdata(answers.truth)[:, None], ranks[:, :, None])
+    ranks = scipy.stats.rankdata(answers.predicted, axis=1)
+    return _correlation(scipy.stats.rankdata(answers.truth)[:, None], ranks[:, :, None])
 
 
 CLASS_SCORES = {
