@@ -24,3 +24,10 @@ def check_positive(option: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise ValueError(f"{option} must be a finite number above 0, not {value!r}.")
     return float(value)
+
+
+def check_level(value: object) -> float:
+    """Return the level of an interval if it lies between 0 and 1."""
+    if (level := check_positive("level", value)) >= 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {value!r}.")
+    return level

@@ -21,6 +21,7 @@ from ..evaluation.experiment import unpack
 from ..evaluation.folds import Fold, make_folds, most_folds
 from ..evaluation.runner import run_folds
 from ..findings import Finding
+from ..options import check_level
 from ..runtime.cache import Arrays
 from ..target import Classes, Numbers, Target
 from ..transformers import BagImputer
@@ -29,6 +30,8 @@ CALIBRATION_FOLDS = 5
 LEVEL = 0.95
 SCORING_SECONDS = 60
 """What a pass over all pairs of training instances may take, for their scores alone."""
+_TAKING_BAGS = ("decision_function", "score", "transform")
+"""The estimator's methods that a model passes on, once it has filled in missing values."""
 NOTHING_FOUND = Finding(
     "nothing found",
     "Do not trust these predictions: the study that made this model found nothing that predicts "
@@ -68,7 +71,10 @@ class Model:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "estimator":
             raise AttributeError(name)
-        return getattr(self.estimator, name)
+        found = getattr(self.estimator, name)
+        if name not in _TAKING_BAGS:
+            return found
+        return lambda X, *more, **options: found(self.prepare(X), *more, **options)
 
     def __repr__(self) -> str:
         return f"Model({self.estimator!r}, holds_instances={self.holds_instances})"
@@ -126,6 +132,9 @@ class Model:
 
     def predict_interval(self, bags: BagsLike, level: float = LEVEL) -> FloatArray:
         """For each bag, two numbers between which its label lies with the chance `level`."""
+        if not isinstance(self.target, Numbers):
+            raise ValueError("This model predicts classes, which have no interval.")
+        level = check_level(level)
         if _gives(self.estimator, "predict_interval"):
             last, bags = _through_steps(self.estimator, self.prepare(bags))
             return last.predict_interval(bags, level=level)
@@ -178,7 +187,7 @@ def fit_model(method: Any, data: Dataset, *, scorer: Any = None) -> Model:
     large to compare all its instances.
     """
     bags, target = unpack(data, None)
-    shared = bags.shared()
+    bags = bags.shared()
 
     def ready(estimator: Any) -> Any:
         return clone(imputing(estimator) if bags.has_missing else estimator)
@@ -193,12 +202,12 @@ def fit_model(method: Any, data: Dataset, *, scorer: Any = None) -> Model:
     if scorer is not None and not _gives(method, "predict_instances"):
         model.scorer = ready(scorer).fit(bags, target.values)
     if isinstance(target, Classes) and not hasattr(model.estimator, "predict_proba"):
-        codes, support = _held_out(ready(method), shared, target)
+        codes, support = _held_out(ready(method), bags, target)
         counts = np.array(list(model.label_counts.values()))
         slope, shifts = calibrate(_margins(support), codes.astype(int), counts)
         model.calibration = {"slope": slope, "shifts": shifts + np.log(counts)}
     if isinstance(target, Numbers) and not _gives(method, "predict_interval"):
-        labels, predicted = _held_out(ready(method), shared, target)
+        labels, predicted = _held_out(ready(method), bags, target)
         model.calibration = {"errors": np.sort(abs(labels - predicted.ravel()))}
     return model
 

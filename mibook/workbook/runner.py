@@ -52,7 +52,16 @@ def _named_files(value: object, folder: Path) -> Iterator[Path]:
         for each in value.values() if isinstance(value, dict) else value:
             yield from _named_files(each, folder)
     elif isinstance(value, str) and value and exists(path := folder / expanduser(value)):
-        yield from filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path])
+        yield from _files_in(path) if path.is_dir() else [path]
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """A folder's files, and those in partitions of a table, such as label=1."""
+    for path in sorted(folder.iterdir()):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and "=" in path.name:
+            yield from _files_in(path)
 
 
 def _digest(*parts: object) -> str:

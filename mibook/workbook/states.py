@@ -80,7 +80,7 @@ class Writer:
                 if training is None:
                     raise
                 rest, (examples, labels) = make_pipeline(*steps[place:]), training
-                examples = fitted[:place].transform(examples) if place else examples
+                examples = make_pipeline(*steps[:place]).transform(examples) if place else examples
                 if _differ(clone(rest).fit(examples, labels), _answers(rest, examples), examples):
                     raise ValueError("The model was fitted on other data than this.") from None
                 stored.append(self._to_refit(rest, examples, labels))
@@ -122,6 +122,7 @@ class Writer:
             "sizes": bags.sizes,
             "weights": bags.instance_weights,
             "groups": None if bags.groups is None else np.unique_inverse(bags.groups)[1],
+            "copies": bags.copies,
             "covariates": {name: np.asarray(each) for name, each in bags.covariates.items()},
             "feature_names": bags.feature_names,
         }
@@ -168,7 +169,7 @@ def restore(stored: Any, arrays: list[NDArray[Any]]) -> Any:
         case {"values": dict(values)}:
             return {key: restore(each, arrays) for key, each in values.items()}
         case {"bags": dict(packed)}:
-            return _bags(**restore({"values": packed}, arrays))
+            return _bags(restore({"values": packed}, arrays))
         case {"steps": list(steps)}:
             made = [step for each in restore(steps, arrays) for step in steps_of(each)]
             return make_pipeline(*made) if made[1:] else made[0]
@@ -179,23 +180,24 @@ def restore(stored: Any, arrays: list[NDArray[Any]]) -> Any:
     return stored
 
 
-def _bags(
-    instances: Any, sizes: Any, weights: Any, groups: Any, covariates: Any, feature_names: Any
-) -> Bags:
-    return Bags.from_packed(
-        instances,
-        sizes,
+def _bags(parts: dict[str, Any]) -> Bags:
+    groups, copies = parts["groups"], parts.get("copies")
+    bags = Bags.from_packed(
+        parts["instances"],
+        parts["sizes"],
         groups=None if groups is None else [f"training group {each:09}" for each in groups],
-        covariates=covariates or None,
-        feature_names=feature_names,
+        covariates=parts["covariates"] or None,
+        feature_names=parts["feature_names"],
         allow_missing=True,
-    ).with_weights(weights)
+    ).with_weights(parts["weights"])
+    return bags if copies is None else bags.with_copies(copies)
 
 
 def _estimator(estimator: Any, parts: dict[str, Any]) -> Any:
     name = type(estimator).__name__
     if "state" not in parts:
-        estimator.fit(parts["training"], parts["labels"])
+        # A class whose way of fitting has changed since such files were written keeps the old one.
+        getattr(estimator, "refit_as_stored", estimator.fit)(parts["training"], parts["labels"])
         if _differ(estimator, parts["answers"], parts["training"]):
             warnings.warn(
                 "Fitted again here, this model answers a little differently than when "

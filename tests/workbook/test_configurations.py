@@ -113,3 +113,12 @@ def test_a_saved_report_is_not_run_by_a_copy_of_its_notebook(tmp_path):
     (tmp_path / "report.ipynb").write_text("{}")
     (tmp_path / "a.yaml").write_text("format: 1\nnotebook: report\nversions: {mibook: 0.1.0}")
     assert read_config(tmp_path / "a.yaml").notebook == NOTEBOOKS / "report.ipynb"
+
+
+def test_a_change_in_a_partition_of_the_data_is_noticed(tmp_path):
+    (part := tmp_path / "cells" / "label=1" / "part-0.parquet").parent.mkdir(parents=True)
+    part.write_text("a")
+    (tmp_path / "a.yaml").write_text("format: 1\nnotebook: report\nparameters: {data: cells}")
+    before = runner.fingerprint_inputs(config := read_config(tmp_path / "a.yaml"))
+    part.write_text("ab")
+    assert runner.fingerprint_inputs(config) != before

@@ -114,6 +114,39 @@ def test_a_step_that_learns_from_labels_is_saved_with_the_data(path):
     assert path.read_bytes() == first
 
 
+def test_a_step_that_is_passed_through_is_left_out(path):
+    data, new = cohort(), cohort(seed=1).bags
+    weighting, last = mibook.InstanceWeighting("pearson"), mibook.SetKernelClassifier()
+    model = make_pipeline("passthrough", mibook.BagScaler(), weighting, last)
+    save_model(model.fit(data.bags, data.labels), path, data)
+    assert_allclose(load_model(path).decision_function(new), model.decision_function(new))
+
+
+def test_every_question_fills_in_missing_values():
+    data = cohort()
+    model = fit_model(mibook.SetKernelClassifier(), data)
+    gaps, filled = (
+        mibook.Bags([[[0, 1, value]]], feature_names=model.feature_names, allow_missing=True)
+        for value in (np.nan, model.profile.average[2])
+    )
+    assert_allclose(model.decision_function(gaps), model.estimator.decision_function(filled))
+    assert model.score(gaps, model.estimator.predict(filled)) == 1
+
+
+def test_an_interval_needs_numbers_and_a_level():
+    data = cohort("regression")
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        fit_model(mibook.BagKNeighborsRegressor(), data).predict_interval(data.bags, 95)
+    with pytest.raises(ValueError, match="predicts classes"):
+        fit_model(mibook.BagKNeighborsClassifier(), cohort()).predict_interval(data.bags)
+
+
+def test_stored_bags_remember_their_copies(path):
+    data, copies = cohort(), np.arange(24) % 12
+    save_model(mibook.SetKernelClassifier().fit(data.bags.with_copies(copies), data.labels), path)
+    assert load_model(path).training_[0].copies.tolist() == copies.tolist()
+
+
 def test_what_cannot_be_saved_is_refused(path):
     class Mine(DummyRegressor):
         pass
