@@ -1,5 +1,4 @@
 from .dataset import Dataset as Dataset
-from .errors import ColumnError as ColumnError
 from .generators import make_bags as make_bags
 from .generators import make_cohort as make_cohort
 from .generators import make_digit_bags as make_digit_bags
@@ -7,3 +6,4 @@ from .loading import list_columns as list_columns
 from .loading import load as load
 from .loading import load_new as load_new
 from .named import NAMED as NAMED
+from .table import ColumnError as ColumnError

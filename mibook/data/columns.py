@@ -146,6 +146,12 @@ class Column:
         parts = (self.numbers[:_GLANCE], self.numbers)
         return not self.is_empty and not any((np.floor(x) < x).any() for x in parts)
 
+    @property
+    def is_numbered(self) -> bool:
+        """Whether it holds words that differ only in their digits, as "P1" and "P12" do."""
+        names = map(str, self.classes[1].tolist())
+        return self.is_text and len({re.sub(r"\d+", "0", name) for name in names}) == 1
+
     @cached_property
     def never_repeats(self) -> bool:
         """Whether it holds whole numbers, each once."""

@@ -16,7 +16,6 @@ from ..target import REGRESSION
 from ..text import quoted
 from .columns import Column, words
 from .dataset import Dataset
-from .errors import ColumnError
 from .groups import (
     ID_PARTS,
     describes_groups,
@@ -30,13 +29,15 @@ from .labels import FEW_CLASSES, Labels, guess_label, match_class, read_labels
 from .linking import BagColumn, Link, find_column
 from .names import CODED, ID, INDIVIDUAL, family, find_positions, find_voice, is_named
 from .options import chosen
+from .renumbered import refuse_renumbered
 from .roles import Roles, check_length, could_be_classes, same_column, took
 from .spelling import one_spelling
 from .suspicions import COPY, IDENTIFIER, OF_GROUPS, renames, tracks_label
-from .table import Table, listed
+from .table import ColumnError, Table, listed
 
 _TEST = ("test", "testing", "test set", "holdout", "hold out", "held out", "external")
-_TRAINING = ("train", "training", "training set", "development", "discovery", "0", "false", "no")
+_UNMARKED = ("0", "false", "no")
+_TRAINING = ("train", "training", "training set", "development", "discovery", *_UNMARKED)
 
 
 @contextmanager
@@ -134,7 +135,10 @@ class Description:
             settings["drop"] = dropped
         if coded := [name for name, its in self.covariates.items() if its.dtype == object]:
             settings["categorical"] = options.get("categorical", {}) | {name: [] for name in coded}
-        others = [c for c in self.others(set(options["features"])) if c.name not in dropped]
+        per_bag = self.others(set(options["features"]))
+        if labels and self.groups is None and "group" not in given:
+            refuse_renumbered([c for c in per_bag if c.column not in self.reserved], labels, bags)
+        others = [each for each in per_bag if each.name not in dropped]
         table = pd.DataFrame({each.name: each.values for each in others})
         numeric = [] if metadata is None else metadata.select_dtypes("number")
         return Dataset(
@@ -331,6 +335,9 @@ def _read_split(known: Description, notes: list[Finding]) -> BoolArray:
     names = [words(value) for value in values.tolist()]
     others = [name for name in names if name not in _TRAINING]
     tested = [name for name in names if name in _TEST] or others * (len(others) == 1)
+    if {"train", "training"} & set(said := words(split.name).split()) and "test" not in said:
+        # In a column such as is_train, it is the training bags that are marked.
+        tested = [name for name in names if name in _UNMARKED] or tested
     is_test = np.isin(names, tested)[found[known.kept]]
     if is_test.all() or not is_test.any():
         raise ValueError(

@@ -27,7 +27,7 @@ from .options import chosen
 from .roles import check_length, is_leading_id, took
 from .spelling import one_spelling
 from .suspicions import BY_CHANCE, tracks_label
-from .table import Table
+from .table import ColumnError, Table
 
 MOSTLY = {CLASSIFICATION: 0.5, REGRESSION: 0.8}
 """The share of the label's variance that a column must explain. Mixed patients hide no leak.
@@ -105,17 +105,22 @@ def find_group(
         return None
     wider = [each for each in suspects if labels and _joins(each, best, labels, len(suspects))]
     if wider or not best.is_sure:
-        problem = Finding(
-            "group",
-            "{bags} that agree in {what} tend to share their label. If they come from one patient, "
-            "animal or other source, they must stay in one fold, or scores will be too high",
-            what=_said((wider or [best])[0]),
-        )
-        more = Finding("way_out", ", or {none} if they are independent", none=Option("group", None))
-        candidates = dict.fromkeys(each.column.column for each in [best, *wider])
-        raise best.column.link.table.doubt("group", list(candidates), problem, more)
+        said = "{bags} that agree in {what} tend to share their label"
+        sign = Finding("fixes_label", said, what=_said((wider or [best])[0]))
+        raise ask_for_group([each.column for each in [best, *wider]], sign)
     notes.append(found)
     return best.column
+
+
+def ask_for_group(candidates: Sequence[BagColumn], sign: Finding) -> ColumnError:
+    """The error that lets the user choose the group, given a `sign` that there is one."""
+    said = (
+        "{sign}. If they come from one patient, animal or other source, they must stay in one "
+        "fold, or scores will be too high"
+    )
+    more = Finding("way_out", ", or {none} if they are independent", none=Option("group", None))
+    columns = list(dict.fromkeys(each.column for each in candidates))
+    return candidates[0].link.table.doubt("group", columns, Finding("group", said, sign=sign), more)
 
 
 def _said(suspect: Suspect) -> str:

@@ -1,6 +1,5 @@
 """One label for each bag: which column it is, and whether it holds classes or measurements."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -108,9 +107,7 @@ def _looks_like_ids(each: BagColumn) -> bool:
     if not each.column.is_discrete:
         return False
     count = each.codes.max() + 1
-    patterns = {re.sub(r"\d+", "0", str(name)) for name in each.column.classes[1].tolist()}
-    is_numbered = each.column.is_text and len(patterns) == 1
-    return (count > 2 and is_numbered) or (count > 3 and each.link.n_bags < 5 * count)
+    return (count > 2 and each.column.is_numbered) or (count > 3 and each.link.n_bags < 5 * count)
 
 
 def read_labels(label: BagColumn, given: Mapping[str, Any], notes: list[Finding]) -> Labels:

@@ -15,11 +15,10 @@ from ..bags import BoolArray, FloatArray, IntArray
 from ..findings import Finding, InputError, Option
 from ..text import quoted
 from .columns import Column, first_rows, is_constant_within
-from .errors import ColumnError
 from .matching import match_ids, match_within
 from .names import INDIVIDUAL, is_named
 from .roles import same_column
-from .table import Table
+from .table import ColumnError, Table
 
 _GLANCE = 500
 

@@ -11,7 +11,6 @@ from ..findings import Finding, Option
 from ..target import REGRESSION
 from ..text import quoted
 from .dataset import Dataset
-from .errors import ColumnError
 from .labels import match_class
 from .listing import is_folder
 from .named import NAMED
@@ -28,7 +27,7 @@ from .sources import (
     read_label_tables,
     schema_of,
 )
-from .table import Table, listed, numbered, refusal
+from .table import ColumnError, Table, listed, numbered, refusal
 
 # The options that decide what the values are, and not how one file is laid out.
 _CARRIED = (

@@ -23,7 +23,7 @@ from .labels import find_positive
 from .listing import list_files, table_sources
 from .named import NAMED
 from .options import OPTIONS
-from .readers.files import is_in_memory, read_table
+from .readers.files import is_in_memory, read_table, stem
 from .table import Table, numbered, refusal
 
 
@@ -58,7 +58,7 @@ def load_table(
     tables, stored = read_label_tables(given)
     data = assemble(table, given, tables, optional)
     options = data.options | ({"labels": stored} if tables else {})
-    return replace(data, name=source.stem if isinstance(source, Path) else "data", options=options)
+    return replace(data, name=stem(source) if isinstance(source, Path) else "data", options=options)
 
 
 def load_folder(

@@ -6,21 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ..bags import BoolArray
+from ..bags import Bags, BoolArray
 from ..findings import Finding, InputError, Option
 from .copies import mark_copies, unit_codes
 from .dataset import Dataset
 
 
 def split_data(data: Dataset) -> tuple[Dataset, Dataset | None]:
-    """What may be learned from, and the test set if there is one.
-
-    A bag that shares a group with a test bag, or is a copy of one, is in neither.
-    """
+    """What may be learned from, and the test set if there is one."""
     if data.split is None:
         return data, None
     data, is_test = replace(data, bags=mark_copies(data.bags)), np.asarray(data.split)
-    units = unit_codes(data.bags)
+    return _part(data, learnable(data.bags, is_test)), _part(data, is_test)
+
+
+def learnable(bags: Bags, is_test: BoolArray) -> BoolArray:
+    """The bags that are no test bags, nor copies of one, nor in a group with one."""
+    units = unit_codes(bags)
     is_near = np.isin(units, units[is_test])
     if is_near.all():
         text = (
@@ -28,7 +30,7 @@ def split_data(data: Dataset) -> tuple[Dataset, Dataset | None]:
             "one. Give {split} a column that keeps each {group} whole."
         )
         raise InputError(Finding("test set", text, split=Option("split")))
-    return _part(data, ~is_near), _part(data, is_test)
+    return ~is_near
 
 
 def _part(data: Dataset, kept: BoolArray) -> Dataset:

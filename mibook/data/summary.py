@@ -15,7 +15,7 @@ from .profiles import profile_bags
 from .soundness import check
 
 UNTESTED = "cannot tell: there are too few bags or groups for the test"
-_SHOWN = 5
+_SHOWN, _NAMES_SHOWN = 5, 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +53,8 @@ def summarise(data: Contents, voice: Voice | None = None) -> Summary:
     unit = "rows" if data.is_table else "bags"
     instances = "" if data.is_table else f"{bags.n_instances:,} instances, "
     sections = {"Size": [f"{len(bags):,} {unit}, {instances}{bags.n_features:,} features"]}
+    if bags.feature_names:
+        sections["Features"] = [quoted(bags.feature_names, _NAMES_SHOWN)]
     if not data.is_table:
         sections["Bag sizes"] = [f"{sizes.min():,} to {sizes.max():,}, median {np.median(sizes):g}"]
     if data.labels is not None and data.task == REGRESSION:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -15,7 +15,20 @@ from ..findings import Finding, InputError, Option
 from ..runtime.memory import check_memory
 from ..text import quoted
 from .columns import Column, NumberColumn, tidy, words
-from .errors import ColumnError
+
+
+class ColumnError(InputError):
+    """The column for `option`, such as "bag", is in doubt. It may be one of `candidates`."""
+
+    def __init__(
+        self,
+        message: Finding,
+        option: str = "",
+        candidates: Iterable[str] = (),
+        columns: Iterable[str] = (),
+    ) -> None:
+        super().__init__(message)
+        self.option, self.candidates, self.columns = option, list(candidates), list(columns)
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from mibook import Bags, Dataset
+from mibook import Bags, Dataset, load
 
 LABELS = np.arange(40) % 2
 
@@ -88,3 +88,7 @@ def test_users_text_stays_text():
     assert "<script>" not in data._repr_html_()
     assert data._repr_html_().count("&lt;script&gt;<span>$</span>x") == 5
     assert "\x1b" not in str(data.summary())
+
+
+def test_the_summary_names_the_features():
+    assert load("wine").summary().sections["Features"][0].startswith("'alcohol', 'malic")

@@ -223,3 +223,11 @@ def test_a_row_of_missing_values_is_no_empty_row(write, monkeypatch):
     monkeypatch.setattr(delimited, "LARGE", 0)
     with pytest.raises(ValueError, match=r"row 32.*missing"):
         mibook.load(write("u,v\n" + "0.5,1.5\n" * 30 + "NA,NA\n"), bag=None, label=None)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [("1.230,5", 1230.5), ("1 230,5", 1230.5), ("−1,5", -1.5)]
+)
+def test_a_first_row_of_numbers_in_any_spelling_is_no_header(write, cell, value):
+    text = "".join(f"{n // 2 % 2};{n // 2};{cell};2,{n}\n" for n in range(20))
+    assert mibook.load(write(text)).bags[0].tolist() == [[value, 2.0], [value, 2.1]]

@@ -164,3 +164,26 @@ def test_ids_that_start_with_a_class_or_a_batch_make_no_groups(load, study, form
         for n, label in zip(np.arange(144) // 3, study.label, strict=True)
     ]
     assert load(study.drop(columns="source")).groups is None
+
+
+def renumbered(rng, per_source, per_number=0):
+    """Slides of ten sources, which are numbered from 1 to 5 in each class."""
+    sources = np.repeat(np.arange(10), 4 * 3)
+    values = rng.normal(size=(120, 6)) + per_source * rng.normal(size=(10, 6))[sources]
+    values += per_number * rng.normal(size=(5, 6))[sources % 5]
+    known = {"slide": np.arange(120) // 3, "label": sources // 5, "Tier": 1 + sources % 5}
+    return pd.DataFrame(values, columns=list("uvwpqr")).assign(**known)
+
+
+@pytest.mark.parametrize("spell", [int, "T{}".format], ids=["numbers", "text"])
+def test_sources_that_are_numbered_afresh_in_each_class_are_asked_about(load, rng, spell):
+    rows = renumbered(rng, per_source=0.7)
+    rows["Tier"] = rows["Tier"].map(spell)
+    assert asked(rows) == ["Tier"]
+    assert len(set(load(rows, group="Tier").groups)) == 5
+    assert load(rows, group=None).groups is None
+
+
+@pytest.mark.parametrize("per_number", [0, 2], ids=["no effect", "one effect in both classes"])
+def test_a_number_that_means_the_same_in_each_class_is_no_group(load, rng, per_number):
+    assert load(renumbered(rng, 0, per_number)).groups is None

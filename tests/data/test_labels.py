@@ -179,6 +179,12 @@ def test_a_split_marks_the_test_bags(load, study, marks):
         load(study.assign(part=per_slide(["A", "B"])), split="part")
 
 
+@pytest.mark.parametrize("marks", [[1, 1, 0], [True, True, False], ["yes", "yes", "no"]])
+def test_a_column_may_mark_the_training_bags(load, study, marks):
+    data = load(study.assign(is_train=per_slide(marks)), split="is_train")
+    assert data.split.tolist() == [False, False, True] * 16
+
+
 def test_instance_labels_may_be_partly_unknown(load, rows):
     rows = rows.assign(species=np.resize(["wren", "", "jay"], 144), jay=rows.pop("label") == "ill")
     data = load(rows, label="jay", instance_label="species")

@@ -134,5 +134,8 @@ def _is_like(row: list[str], below: Rows) -> bool:
 
 
 def _is_ordered(numbers: list[str]) -> bool:
-    values = [float(cell.replace(",", ".")) for cell in numbers]
+    cells = [cell.strip().replace(",", ".").replace("−", "-") for cell in numbers]
+    if not all(re.fullmatch(NUMBER, cell) for cell in cells):  # Names have no marks of thousands.
+        return False
+    values = list(map(float, cells))
     return sorted(set(values)) in (values, values[::-1])
