@@ -14,16 +14,16 @@ from ..findings import Finding
 from ..runtime.parallel import run_tasks
 from ..target import REGRESSION
 from ..text import quoted
+from .column_names import INDIVIDUAL, NAMES, is_named
 from .columns import GAPS, Column
 from .dataset import Dataset
-from .describing import Description, describe, if_possible
+from .false_features import COPY, STEADY, TEXT, objection, renames, tracks_label
 from .feature_columns import Survey, categories_of, check_names, choose_columns, gather, metadata
 from .linking import Link, link_tables
-from .names import INDIVIDUAL, NAMES, is_named
 from .options import chosen
+from .per_bag import Description, describe, if_possible
 from .roles import ENOUGH_ROWS, check_length, find_roles, same_column
 from .spelling import one_spelling
-from .suspicions import COPY, STEADY, TEXT, objection, renames, tracks_label
 from .table import Table
 
 

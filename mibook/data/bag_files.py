@@ -15,13 +15,13 @@ from ..findings import Finding, InputError, Option
 from ..runtime.parallel import run_tasks
 from ..text import quoted
 from .arrays import read_columns, read_header
+from .column_names import same_names
 from .columns import Column
+from .false_features import EMPTY, ROW_NUMBER, objection
 from .feature_columns import Choice, categories_of, gather
-from .names import same_names
 from .options import chosen
 from .readers.files import READING, read_table
 from .roles import ENOUGH_ROWS
-from .suspicions import EMPTY, ROW_NUMBER, objection
 from .table import Table, numbered, refusal
 
 _HELD_BYTES = 1 << 26

@@ -14,12 +14,12 @@ from ..bags import IntArray
 from ..findings import Finding, Option
 from ..runtime.parallel import run_tasks
 from ..text import quoted
+from .column_names import TIME, family, find_positions, is_named
 from .columns import Column, words
-from .names import TIME, family, find_positions, is_named
+from .false_features import EMPTY, STEADY, TEXT
 from .options import chosen
 from .roles import ENOUGH_ROWS
 from .spelling import plain
-from .suspicions import EMPTY, STEADY, TEXT
 from .table import Table, check_room, listed
 
 MOST_CATEGORIES = 256

@@ -15,17 +15,17 @@ from ..runtime.parallel import run_tasks
 from ..text import quoted
 from .arrays import ARRAYS, COORDINATES
 from .bag_files import ArrayFiles, BagFiles, Look, TableFiles
+from .column_names import NAMES, is_named
 from .columns import Column, tidy
 from .dataset import Dataset
-from .describing import Description, describe, if_possible
+from .false_features import STEADY
 from .feature_columns import Choice, Survey, check_names, choose_columns
+from .folder_listing import Listing, account_for_others
 from .linking import Link, link_tables
-from .listing import Listing, account_for_others
-from .names import NAMES, is_named
 from .options import chosen
+from .per_bag import Description, describe, if_possible
 from .readers.files import READING, stem
 from .roles import ENOUGH_ROWS, by_name, took
-from .suspicions import STEADY
 from .table import Table, check_room, listed
 
 Adapter = Callable[[Table], dict[str, Any]]

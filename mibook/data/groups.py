@@ -19,14 +19,14 @@ from scipy.special import fdtrc
 from ..bags import BoolArray, IntArray
 from ..findings import Finding, Option
 from ..target import CLASSIFICATION, REGRESSION
+from .column_names import ID, INDIVIDUAL, NAMES, is_named
 from .columns import Column, first_rows, is_constant_within, words
+from .false_features import BY_CHANCE, tracks_label
 from .labels import Labels
 from .linking import BagColumn, Link
-from .names import ID, INDIVIDUAL, NAMES, is_named
 from .options import chosen
 from .roles import check_length, is_leading_id, took
 from .spelling import one_spelling
-from .suspicions import BY_CHANCE, tracks_label
 from .table import ColumnError, Table
 
 MOSTLY = {CLASSIFICATION: 0.5, REGRESSION: 0.8}

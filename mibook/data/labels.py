@@ -12,8 +12,8 @@ from ..bags import BoolArray
 from ..findings import Finding, InputError, Option
 from ..target import CLASSIFICATION, REGRESSION
 from ..text import quoted
+from .column_names import AMOUNT, CLASSES, CODED, ID, INDIVIDUAL, NAMES, is_named
 from .linking import BagColumn, Link
-from .names import AMOUNT, CLASSES, CODED, ID, INDIVIDUAL, NAMES, is_named
 from .options import chosen
 from .roles import check_length, could_be_classes, named_label, spoken_for
 from .spelling import one_spelling, plain

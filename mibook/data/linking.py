@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from ..bags import BoolArray, FloatArray, IntArray
 from ..findings import Finding, InputError, Option
 from ..text import quoted
+from .column_names import INDIVIDUAL, is_named
 from .columns import Column, first_rows, is_constant_within
-from .matching import match_ids, match_within
-from .names import INDIVIDUAL, is_named
+from .id_matching import match_ids, match_within
 from .roles import same_column
 from .table import ColumnError, Table
 

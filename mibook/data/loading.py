@@ -47,7 +47,7 @@ def load(source: Any, **options: Any) -> Dataset:
     if is_named and not options:
         return NAMED[source]()
     from . import sources
-    from .listing import is_folder
+    from .folder_listing import is_folder
     from .readers.files import read_table
 
     if is_named:
@@ -85,7 +85,7 @@ def load_new(source: Any, training: Dataset | Mapping[str, Any], **changes: Any)
 def list_columns(source: Any, **options: Any) -> list[str]:
     """The columns that `load` would offer, from the first rows; a folder's are its labels'."""
     from . import sources
-    from .listing import is_folder, list_files
+    from .folder_listing import is_folder, list_files
     from .readers.files import read_table
 
     if isinstance(source, str) and source in NAMED:

@@ -10,11 +10,11 @@ import numpy as np
 from ..findings import Finding, Option
 from ..target import REGRESSION
 from ..text import quoted
+from .column_names import family, same_names
 from .dataset import Dataset
+from .folder_listing import is_folder
 from .labels import match_class
-from .listing import is_folder
 from .named import NAMED
-from .names import family, same_names
 from .options import FOLDER, TABLE
 from .readers.files import read_table
 from .roles import could_be_classes

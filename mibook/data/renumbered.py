@@ -14,12 +14,12 @@ from scipy.linalg import orth
 from ..bags import Bags, FloatArray, IntArray
 from ..findings import Finding
 from ..target import CLASSIFICATION
+from .column_names import AMOUNT, CLASSES, CODED, is_named
+from .false_features import BY_CHANCE
 from .groups import FEWEST_GROUPS, ask_for_group
 from .labels import Labels
 from .linking import BagColumn
-from .names import AMOUNT, CLASSES, CODED, is_named
 from .profiles import profile_bags
-from .suspicions import BY_CHANCE
 
 MOST_BAGS, MOST_FEATURES, N_SHUFFLES = 400, 64, 499
 LEAST_SHARE = 0.1

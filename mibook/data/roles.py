@@ -8,8 +8,8 @@ import numpy as np
 
 from ..findings import Finding, Option
 from ..text import quoted
+from .column_names import INDIVIDUAL, LIKELY_LABEL, NAMES, is_named, same_names
 from .columns import LONGEST_NAME, Column, is_constant_within, words
-from .names import INDIVIDUAL, LIKELY_LABEL, NAMES, is_named, same_names
 from .table import Table, listed, numbered
 
 ENOUGH_ROWS = 10  # In fewer rows, an honest feature can look like an id by chance.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ..bags import Bags, FloatArray, IntArray
@@ -164,7 +165,7 @@ def _stack(bags: Bags, profiles: Profiles) -> FloatArray:
     return profiles.mean if bags.n_instances == len(bags) else np.hstack(profiles[:3])
 
 
-def _ranks(table: FloatArray) -> FloatArray:
+def _ranks(table: NDArray[Any]) -> FloatArray:
     """Missing values come first: that a value is missing can give the label away too."""
     return pd.DataFrame(table).rank(na_option="top").to_numpy()
 

@@ -19,8 +19,8 @@ from .columns import Column
 from .dataset import Dataset
 from .feature_columns import Survey, check_names, choose_columns
 from .folder import Adapter, read_folder
+from .folder_listing import list_files, table_sources
 from .labels import find_positive
-from .listing import list_files, table_sources
 from .named import NAMED
 from .options import OPTIONS
 from .readers.files import is_in_memory, read_table, stem

@@ -8,7 +8,7 @@ import pandas as pd
 from IPython.display import HTML, Image, display
 from matplotlib.figure import Figure
 
-from ..plots.style import render
+from ..plots.style import render_all
 from ..text import element, to_csv, to_html
 from .store import FOLDER_VARIABLE, Results
 
@@ -49,9 +49,9 @@ class Output:
         """
         if cover or not self._results.cover:
             self._results.cover = name
-        files = {"png": render(figure, "png")}
+        files = render_all(figure, ["png", "pdf"] if self.headless else ["png"])
         if self.headless:
-            files |= {"pdf": render(figure, "pdf"), "csv": to_csv(table, digits=digits)}
+            files["csv"] = to_csv(table, digits=digits)
         self._add("figure", name, caption, files)
         display(Image(files["png"], alt=caption), HTML(element(caption)))
 

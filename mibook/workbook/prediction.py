@@ -29,9 +29,9 @@ from ..weighting import InstanceWeighting
 from .config import Config, read_config
 from .model import Model, fit_model
 from .modelfile import load_model
+from .new_scores import labels_for, score_predictions
 from .sources import load_checked
 from .store import REPORT_CONFIG, REPORT_MODEL, check_files, publish_beside
-from .validation import labels_for, score_predictions
 from .voices import with_flags
 
 KINDS = (".csv", ".parquet")

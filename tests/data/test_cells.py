@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import mibook
-from mibook.data.readers import annotated
+from mibook.data.readers import anndata_tables
 from mibook.data.readers.files import read_table
 
 anndata, flowio = pytest.importorskip("anndata"), pytest.importorskip("flowio")
@@ -29,7 +29,7 @@ def cells(rng):
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, sparse.csc_matrix])
 def test_anndata_in_every_form(load, cells, tmp_path, monkeypatch, form):
-    monkeypatch.setattr(annotated, "_BLOCK_CELLS", 50)
+    monkeypatch.setattr(anndata_tables, "_BLOCK_CELLS", 50)
     x, cells.X = cells.X, form(cells.X)
     cells.write_h5ad(path := tmp_path / "cells.h5ad")
     for source in (path, cells):

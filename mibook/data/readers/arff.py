@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...text import quoted
+from ..column_names import is_role_name
 from ..columns import NUMBER, Column, tidy
-from ..names import is_role_name
 from ..table import Table, check_room, no_rows
 from .grid import transpose
 

@@ -1,4 +1,4 @@
-"""CSV and its relatives, as people save them. `layout` finds the dialect, and `body` parses.
+"""CSV and its relatives, as people save them. `layout` finds the dialect.
 
 Cells are read as text, so that ids stay as typed and a bad cell can be shown. In a large file,
 Arrow first tries to read the columns that begin with numbers as numbers, which takes a third of the
@@ -13,13 +13,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..column_names import is_role_name
 from ..columns import GAPS, Column, NumberColumn
-from ..names import is_role_name
 from ..table import Table, check_room, no_rows
 from . import layout
-from .body import Body, Cells
+from .decimal_marks import Marks, find_marks, refuse_doubt
+from .delimited_rows import Body, Cells
 from .grid import Top, make_table
-from .marks import Marks, find_marks, refuse_doubt
 
 LARGE = 1 << 22  # Characters.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")

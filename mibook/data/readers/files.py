@@ -14,7 +14,7 @@ from ...text import listing
 from ..options import OPTIONS
 from ..roles import name_columns
 from ..table import Table, refusal
-from . import arff, c45, pairs, proben
+from . import arff, c45, proben, sparse_pairs
 from .content import (
     decode,
     read_bytes,
@@ -102,7 +102,7 @@ def read_table(source: Any, given: Mapping[str, Any], *, glance: bool = False) -
     if isinstance(source, pd.DataFrame):
         table = from_frame(source.head(HEAD_ROWS) if glance else source)
     elif is_in_memory(source):
-        from .annotated import from_anndata
+        from .anndata_tables import from_anndata
 
         table = from_anndata(source, given, glance)
     else:
@@ -154,7 +154,7 @@ def _read_path(path: Path, given: Mapping[str, Any], glance: bool) -> Table:
 
         return read_fcs(path, given)
     if suffix == ".h5ad":
-        from .annotated import read_h5ad
+        from .anndata_tables import read_h5ad
 
         return read_h5ad(path, given, glance)
     return _read_text(path, parts, given, glance)
@@ -196,8 +196,8 @@ def _parse(path: Path, text: str, given: Mapping[str, Any], is_as_stored: bool) 
         return arff.read_arff(str(path), text)
     if proben.is_proben(text):
         return proben.read_proben(str(path), text)
-    if pairs.is_pairs(text):
-        return pairs.read_pairs(str(path), text, given)
+    if sparse_pairs.is_pairs(text):
+        return sparse_pairs.read_pairs(str(path), text, given)
     if unpacked_name(path).suffix.lower() in c45.SUFFIXES:
         return c45.read_c45(path, text, given)
     return read_delimited(str(path), text, given, path if is_as_stored else None)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..column_names import is_role_name
 from ..columns import Column
-from ..names import is_role_name
 from ..table import Table, check_room, spread
 
 

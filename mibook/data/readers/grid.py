@@ -13,7 +13,7 @@ from ...text import counted
 from ..columns import Column, words
 from ..table import Table, no_rows, refusal
 from . import layout
-from .marks import Marks
+from .decimal_marks import Marks
 
 _TOTALS = re.compile("(grand )?totals?|summ?e?|gesamt(ergebnis)?|mean|average|mittelwert|median|sd")
 

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from statistics import median_high
 
+from ..column_names import is_role_name
 from ..columns import GAPS, NUMBER
-from ..names import is_role_name
 from ..table import no_rows
 
 Rows = list[list[str]]

@@ -12,9 +12,9 @@ from ...findings import Option
 from ...options import check_choice
 from ...text import quoted
 from ..table import Table, check_room, no_rows, refusal
+from .decimal_marks import find_marks
 from .grid import Top, make_table, transpose, without_empty_rows
 from .layout import HEAD_ROWS, find_header
-from .marks import find_marks
 
 _MERGING = (".xlsx", ".xlsm", ".xls")
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ..bags import FloatArray, IntArray
 from ..target import REGRESSION
+from .column_names import ID, INDIVIDUAL, is_named, is_role_name
 from .columns import Column, is_constant_within
 from .labels import Labels
-from .names import ID, INDIVIDUAL, is_named, is_role_name
 from .roles import ENOUGH_ROWS, is_leading_id
 from .table import Table
 

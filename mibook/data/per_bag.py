@@ -14,8 +14,10 @@ from ..bags import Bags, BoolArray, IntArray
 from ..findings import Finding, InputError, Option
 from ..target import REGRESSION
 from ..text import quoted
+from .column_names import CODED, ID, INDIVIDUAL, family, find_positions, find_voice, is_named
 from .columns import Column, words
 from .dataset import Dataset
+from .false_features import COPY, IDENTIFIER, OF_GROUPS, renames, tracks_label
 from .groups import (
     ID_PARTS,
     describes_groups,
@@ -27,12 +29,10 @@ from .groups import (
 )
 from .labels import FEW_CLASSES, Labels, guess_label, match_class, read_labels
 from .linking import BagColumn, Link, find_column
-from .names import CODED, ID, INDIVIDUAL, family, find_positions, find_voice, is_named
 from .options import chosen
 from .renumbered import refuse_renumbered
 from .roles import Roles, check_length, could_be_classes, same_column, took
 from .spelling import one_spelling
-from .suspicions import COPY, IDENTIFIER, OF_GROUPS, renames, tracks_label
 from .table import ColumnError, Table, listed
 
 _TEST = ("test", "testing", "test set", "holdout", "hold out", "held out", "external")
@@ -135,10 +135,10 @@ class Description:
             settings["drop"] = dropped
         if coded := [name for name, its in self.covariates.items() if its.dtype == object]:
             settings["categorical"] = options.get("categorical", {}) | {name: [] for name in coded}
-        per_bag = self.others(set(options["features"]))
+        steady = self.others(set(options["features"]))
         if labels and self.groups is None and "group" not in given:
-            refuse_renumbered([c for c in per_bag if c.column not in self.reserved], labels, bags)
-        others = [each for each in per_bag if each.name not in dropped]
+            refuse_renumbered([c for c in steady if c.column not in self.reserved], labels, bags)
+        others = [each for each in steady if each.name not in dropped]
         table = pd.DataFrame({each.name: each.values for each in others})
         numeric = [] if metadata is None else metadata.select_dtypes("number")
         return Dataset(
@@ -335,7 +335,8 @@ def _read_split(known: Description, notes: list[Finding]) -> BoolArray:
     names = [words(value) for value in values.tolist()]
     others = [name for name in names if name not in _TRAINING]
     tested = [name for name in names if name in _TEST] or others * (len(others) == 1)
-    if {"train", "training"} & set(said := words(split.name).split()) and "test" not in said:
+    heading = set(words(split.name).split())
+    if heading & {"train", "training"} and "test" not in heading:
         # In a column such as is_train, it is the training bags that are marked.
         tested = [name for name in names if name in _UNMARKED] or tested
     is_test = np.isin(names, tested)[found[known.kept]]

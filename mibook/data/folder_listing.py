@@ -9,8 +9,8 @@ from typing import Any
 from ..findings import Finding, Option
 from ..text import quoted
 from .arrays import ARRAYS
+from .id_matching import match_ids
 from .linking import Link
-from .matching import match_ids
 from .readers.content import refuse_pickle
 from .readers.files import in_natural_order, is_table_file, is_table_folder, stem
 from .table import listed, refusal
