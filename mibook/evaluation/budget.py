@@ -52,7 +52,7 @@ class Budget:
 
     def work(self, entries: Iterable[Entry]) -> Work:
         shape = Shape(self.bags, max(2, int(self.target.kinds.max()) + 1))
-        return Work.together(work_of(entry, shape, self.nested) for entry in entries)
+        return Work.together(work_of(each, shape, self.n_folds, self.nested) for each in entries)
 
     def seconds(self, entries: Iterable[Entry]) -> float:
         """What these entries take over all folds."""

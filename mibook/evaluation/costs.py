@@ -97,8 +97,12 @@ def by_neighbours(estimator: Any, shape: Shape) -> Cost:
 def of_forest(estimator: Any, shape: Shape) -> Cost:
     """A hundred trees on a row per bag."""
     if is_regressor(estimator):  # Each split tries a third of the features, not their root.
-        return Cost(0.08 + 3e-5 * len(shape.bags) * (shape.bags.n_features / 3 + 2))
-    return Cost(0.08 + 6e-5 * len(shape.bags) * (shape.bags.n_features**0.5 + shape.n_classes / 20))
+        per_bag = 3e-5 * (shape.bags.n_features / 3 + 2)
+    else:
+        per_bag = 6e-5 * (shape.bags.n_features**0.5 + shape.n_classes / 20)
+    # With groups, the inner folds grow another hundred between them.
+    n_forests = 1 if shape.bags.groups is None else 1.8
+    return Cost(n_forests * (0.1 + per_bag * len(shape.bags)), judges_itself=True)
 
 
 def of_table_svm(estimator: Any, shape: Shape) -> Cost:

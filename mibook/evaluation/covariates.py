@@ -1,5 +1,6 @@
 """Models of what is known about each bag, such as age and site, alone or with its instances."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, Self
 
@@ -48,6 +49,10 @@ def _terms(table: FloatArray) -> list[tuple[Any, list[int]]]:
     return terms
 
 
+def _are_twins(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and one.get_params() == other.get_params()
+
+
 class CovariateModel(BagPredictor):
     """A regularised regression on `bags.covariates`, and on what `estimator` says of the bags.
 
@@ -68,10 +73,13 @@ class CovariateModel(BagPredictor):
         """What `estimator_` says of new bags; for None, of the training bags when held out."""
         raise NotImplementedError
 
-    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+    def fit(self, X: BagsLike, y: ArrayLike, fitted: Iterable[Any] = ()) -> Self:
+        """If a twin of `estimator` is among the models `fitted` on these data, it is used."""
         bags = self._read(X, reset=True)
         self.training_ = bags, np.asarray(y)
-        self.estimator_ = None if self.estimator is None else clone(self.estimator).fit(bags, y)
+        self.estimator_ = next((each for each in fitted if _are_twins(each, self.estimator)), None)
+        if self.estimator_ is None and self.estimator is not None:
+            self.estimator_ = clone(self.estimator).fit(bags, y)
         self._covariates = BagCovariates().fit(bags)
         table = np.asarray(self._covariates.transform(bags))
         terms = _terms(table)

@@ -107,6 +107,11 @@ def steps_of(estimator: Any) -> list[Any]:
     return [step for _, step in estimator.steps if step not in (None, "passthrough")]
 
 
+def step_key(step: Any) -> str:
+    """Equal for unfitted steps that do the same, so that methods can share them."""
+    return f"{type(step)} {vars(step)}"
+
+
 def imputing(estimator: Any) -> Pipeline:
     """The estimator behind a step that fills in missing values, unless it has one.
 

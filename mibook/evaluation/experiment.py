@@ -1,6 +1,7 @@
 """`compare`: every method on the same folds."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import fields
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..bags import Bags, BoolArray, as_bags
+from ..bags import Bags, BoolArray, IntArray, as_bags
 from ..data.contents import Contents
 from ..data.copies import mark_copies
 from ..findings import Finding
@@ -16,11 +17,11 @@ from ..options import check_count
 from ..runtime.cache import Arrays
 from ..target import Answers, Target, make_target
 from .budget import Budget, Lineup, line_up
+from .choosing import INNER_FOLDS, Chooser, common_bags
 from .comparison import Comparison
 from .fitting import FoldFitter
 from .folds import Fold, make_folds, most_folds, shuffled
 from .runner import run_folds
-from .work import INNER_FOLDS
 
 TOO_FEW = Finding("too few", "too few {bags} or {groups} of a class")
 
@@ -178,12 +179,12 @@ def evaluate(
     work = Budget(bags, target, len(folds), any(n_inner)).work(entries.values())
     estimators = {name: entry.estimator for name, entry in entries.items()}
     explaining = [name for name in candidates if evidence and entries[name].scores_instances]
-    tasks = list(map(_Task, folds, n_inner, _first_held_out(folds, len(bags))))
+    tasks = list(map(_Task, folds, n_inner, common_bags(folds), _first_held_out(folds, len(bags))))
     results = run_folds(
         _run_fold,
-        bags.shared() if work.gains_by_sharing else bags,
+        bags.shared(),
         tasks,
-        _Study(target, estimators, candidates, explaining, scoring, random_state),
+        _Study(target, estimators, candidates, work.looking_up, explaining, scoring, random_state),
         n_jobs=n_jobs,
         first_alone=work.is_mostly_shared,
     )
@@ -213,6 +214,8 @@ class _Task(NamedTuple):
 
     fold: Fold
     n_inner: int
+    common: IntArray
+    """See `common_bags`."""
     is_new: BoolArray
     """Which of its test bags no earlier fold holds out."""
 
@@ -223,6 +226,8 @@ class _Study(NamedTuple):
     target: Target
     estimators: dict[str, Any]
     candidates: list[str]
+    looking_up: list[str]
+    """See `Work.looking_up`."""
     explaining: list[str]
     """The methods whose evidence is wanted."""
     scoring: str
@@ -235,13 +240,24 @@ _EVIDENCE = 1 + len(fields(Answers))
 
 def _run_fold(bags: Bags, task: _Task, study: _Study) -> Arrays:
     fitter = FoldFitter(bags, study.target, task.fold)
-    answers, chosen = fitter.answer(study.estimators), 0
-    if task.n_inner:
-        train, seed = bags[task.fold[0]], study.random_state
-        inner = make_folds(train, fitter.learned, task.n_inner, random_state=seed)
-        chosen = fitter.choose(study.candidates, inner, study.target.scores[study.scoring])
+    answers = fitter.answer(study.estimators, study.looking_up)
+    chosen = _choose(bags, task, study, fitter) if task.n_inner else 0
     evidence = [fitter.explain(name, task.is_new) for name in study.explaining if task.is_new.any()]
     return [np.array(chosen), *vars(answers).values(), *evidence]
+
+
+def _choose(bags: Bags, task: _Task, study: _Study, fitter: FoldFitter) -> int:
+    """The position among the candidates of the one that the fold's training bags favour."""
+    train, candidates = task.fold[0], []
+    common = FoldFitter(bags, study.target, (task.common, train)) if study.looking_up else None
+    for name in study.candidates:
+        model, seen, _ = fitter.fitted[name]
+        if common and name in study.looking_up:
+            with suppress(ValueError):  # The common bags can be too few, or of one class.
+                model, _, seen = common.fit(study.estimators[name])
+        candidates.append((model, seen))
+    chooser = Chooser(bags[train], fitter.learned, task.n_inner, study.random_state)
+    return chooser.choose(candidates, study.target.scores[study.scoring])
 
 
 def _first_held_out(folds: list[Fold], n_bags: int) -> Iterator[BoolArray]:

@@ -13,6 +13,7 @@ from ..bags import Bags, BoolArray, FloatArray, IntArray
 from ..data.copies import unit_codes
 from ..target import Answers, Classes, Score, Target
 from ..target.scores import CLASS_SCORES
+from .fitting import ask, gather
 from .folds import levels_of
 from .statistics import take_samples
 
@@ -50,12 +51,7 @@ class HeldOut:
     @classmethod
     def of_model(cls, model: Any, bags: Bags, target: Target, scoring: str | None = None) -> Self:
         """Ask a fitted model about new bags. The `target` must know all the model's classes."""
-        said = (
-            target.encode(model.predict(bags)),
-            target.support(model, bags),
-            target.probabilities(model, bags),
-        )
-        answers = Answers(target.encode(target.values), *(each[None] for each in said))
+        answers = gather(target, [ask(model, bags, target)])
         return cls(bags, target, [answers], np.arange(len(bags)), target.check_scoring(scoring))
 
     # For classes and for numbers

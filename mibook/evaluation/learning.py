@@ -13,7 +13,7 @@ from ..options import check_choice
 from ..runtime.cache import Arrays
 from ..runtime.memo import MEMO_BYTES
 from ..target import Answers, Target
-from .fitting import FoldFitter
+from .fitting import answer_fold
 from .folds import Fold
 from .results import Results
 from .runner import run_folds
@@ -88,8 +88,7 @@ def _answer(bags: Bags, fold: Fold, given: tuple[Target, dict[str, Any]]) -> Arr
     # A method may afford exact distances on these few bags, and not the pass that all would share.
     used = np.concatenate([train, test])
     own = np.arange(len(train)), np.arange(len(train), len(used))
-    fitter = FoldFitter(bags[used].shared(MEMO_BYTES // 4), target[used], own)
-    return list(vars(fitter.answer(method)).values())
+    return answer_fold(bags[used].shared(MEMO_BYTES // 4), own, (target[used], method))
 
 
 def _stacked(parts: list[Answers]) -> Answers:

@@ -98,8 +98,9 @@ class Method:
         def changed(template: Any) -> Any:
             if template is None:
                 return None
-            known = template.get_params(deep=False).keys() & settings.keys()
-            return clone(template).set_params(**{name: settings[name] for name in known})
+            names = {key: key.removeprefix("estimator__") for key in template.get_params()}
+            known = {key: settings[name] for key, name in names.items() if name in settings}
+            return clone(template).set_params(**known)
 
         return replace(self, classifier=changed(self.classifier), regressor=changed(self.regressor))
 

@@ -8,11 +8,11 @@ import pandas as pd
 from ..bags import Bags, FloatArray
 from ..runtime.cache import Arrays
 from ..target import Target
-from .fitting import FoldFitter
-from .folds import Fold, make_folds, most_folds
+from .choosing import INNER_FOLDS
+from .fitting import held_out_answers
+from .folds import Fold, most_folds
 from .results import Results
 from .runner import run_folds
-from .work import INNER_FOLDS
 
 
 class Threshold(NamedTuple):
@@ -41,7 +41,7 @@ def choose_threshold(
     found = [fold.support[0, fold.truth == positive, positive] for fold in held_out.answers]
     if np.isnan(np.concatenate(found)).any():
         raise ValueError(f"Method {method!r} needs decision_function or predict_proba for this.")
-    given = result.target, {method: result.methods[method].estimator}, positive
+    given = result.target, result.methods[method].estimator, positive
     inner = run_folds(
         _inner_support, result.bags.shared(), result.folds, given, n_jobs=n_jobs, title="Thresholds"
     )
@@ -57,14 +57,11 @@ def _cut(support: FloatArray, sensitivity: float) -> float:
     return float(np.sort(support)[np.clip(k, 1, len(support)) - 1])
 
 
-def _inner_support(bags: Bags, fold: Fold, given: tuple[Target, dict[str, Any], int]) -> Arrays:
+def _inner_support(bags: Bags, fold: Fold, given: tuple[Target, Any, int]) -> Arrays:
     """The held-out support of the positive training bags."""
     (train, _), (target, method, positive) = fold, given
     n_inner = min(INNER_FOLDS, most_folds(bags[train], target[train]))
     if n_inner < 2:
         raise ValueError("A class has too few bags or groups to choose a threshold in each fold.")
-    support = []
-    for learned, tested in make_folds(bags[train], target[train], n_inner):
-        said = FoldFitter(bags, target, (train[learned], train[tested])).answer(method)
-        support.append(said.support[0, said.truth == positive, positive])
-    return [np.concatenate(support)]
+    said = held_out_answers(method, bags[train], target[train], n_inner)
+    return [said.support[0, said.truth == positive, positive]]

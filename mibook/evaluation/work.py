@@ -8,13 +8,15 @@ import numpy as np
 
 from ..bags import Bags
 from ..transformers import BagPooler, BagPrototypes
+from .choosing import INNER_FOLDS
 from .costs import Shape
-from .entries import Entry, steps_of
+from .entries import Entry, step_key, steps_of
 from .landmarks import OnLandmarks
 
-INNER_FOLDS = 3
 NESTED_FACTOR = 2.7
 """A fit with its three smaller ones for the nested choice, in units of one fit."""
+LOOK_UP_SHARE = 0.5
+"""Of a pass: the test bags' distances, with a fold's part in the passes for the nested choice."""
 STEP_SECONDS = 6e-9
 """What scaling, filling in or pooling takes for each value."""
 
@@ -25,11 +27,23 @@ class Work:
 
     once: dict[Hashable, float] = field(default_factory=dict)
     each_fold: dict[Hashable, float] = field(default_factory=dict)
-    gains_by_sharing: bool = False
-    """False where each fold needs only its test bags' distances, a small part of all."""
+    whole: set[Hashable] = field(default_factory=set)
+    """The passes of which some entry needs all."""
+    look_ups: dict[str, Hashable] = field(default_factory=dict)
+    """By entry, the pass of which it needs only the test bags' part."""
 
     def seconds(self, n_folds: int) -> float:
-        return sum(self.once.values()) + n_folds * sum(self.each_fold.values())
+        in_part = set(self.look_ups.values()) - self.whole
+        each_fold = (
+            seconds * (LOOK_UP_SHARE if key in in_part else 1)
+            for key, seconds in self.each_fold.items()
+        )
+        return sum(self.once.values()) + n_folds * sum(each_fold)
+
+    @property
+    def looking_up(self) -> list[str]:
+        """The entries that need a part of a pass which no other entry makes whole."""
+        return [name for name, key in self.look_ups.items() if key not in self.whole]
 
     @property
     def is_mostly_shared(self) -> bool:
@@ -42,23 +56,23 @@ class Work:
         for part in parts:
             total.once |= part.once
             total.each_fold |= part.each_fold
-            total.gains_by_sharing |= part.gains_by_sharing
+            total.whole |= part.whole
+            total.look_ups |= part.look_ups
         return total
 
 
-def work_of(entry: Entry, shape: Shape, nested: bool) -> Work:
+def work_of(entry: Entry, shape: Shape, n_folds: int, nested: bool) -> Work:
     """Follow an entry's steps. Those before the first that learns anything serve all folds."""
     *steps, last = entry.steps
     work, path, has_learned = Work(), tuple[str, ...](), False
     for step in steps:
-        path += (f"{type(step)} {vars(step)}",)
+        path += (step_key(step),)
         has_learned |= not isinstance(step, BagPrototypes | BagPooler)
         seconds = STEP_SECONDS * shape.n_values
         if isinstance(step, BagPrototypes):
             seconds = step.estimate_seconds(shape.bags)
             sizes = shape.bags.sizes.clip(max=step.n)
             shape = shape._replace(bags=_stand_in(sizes, shape.bags.n_features, step.weighted))
-            work.gains_by_sharing = True
         (work.each_fold if has_learned else work.once)[path] = seconds
         if isinstance(step, BagPooler):  # What follows is the method's own work on a table.
             break
@@ -69,12 +83,13 @@ def work_of(entry: Entry, shape: Shape, nested: bool) -> Work:
     cost = entry.method.cost(last, shape)
     n_fits = NESTED_FACTOR if nested and not cost.judges_itself else 1
     work.each_fold[entry.name] = n_fits * cost.fit
+    is_repeated = has_learned or cost.passes_each_fold or (n_folds == 1 and not nested)
     for name, seconds in cost.passes.items():
-        (work.each_fold if has_learned or cost.passes_each_fold else work.once)[path, name] = (
-            seconds
-        )
-    is_slight = cost.looks_up or entry.method.baseline
-    work.gains_by_sharing |= nested or not is_slight or shape.bags.is_large
+        (work.each_fold if is_repeated else work.once)[path, name] = seconds
+        if is_repeated and cost.looks_up:
+            work.look_ups[entry.name] = path, name
+        else:
+            work.whole.add((path, name))
     return work
 
 

@@ -28,7 +28,7 @@ def test_auto_outlasts_every_other_method_and_runs_under_one_scaling():
 
 def test_more_minutes_buy_the_costly_distances_and_count_their_time():
     data = mibook.load("musk1")
-    assert list(plan(data).lineup.omitted) == ["knn_emd (scaled)"]
+    assert list(plan(data, minutes=7).lineup.omitted) == ["knn_emd (scaled)"]
     assert not plan(data, minutes=30).lineup.omitted
     assert plan(data, ["emd"]).work > plan(data, ["hausdorff"]).work + 1
 
