@@ -5,7 +5,7 @@ features. Within that rule, each method is judged in the cheapest way that it al
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -15,12 +15,12 @@ from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from ..bags import Bags, FloatArray, IntArray
-from ..classifiers import BagKNeighborsClassifier, NameBlindClassifier, StandardizedRegressor
+from ..classifiers import NameBlindClassifier, StandardizedRegressor
 from ..classifiers.base import clone_for_subsets
 from ..data.copies import unit_codes
 from ..runtime.parallel import check_stopped
 from ..target import Score, Target
-from .fitting import Reply, gather
+from .fitting import Fitted, FoldFitter, Reply, gather
 from .folds import Fold, make_folds
 
 INNER_FOLDS = 3
@@ -52,6 +52,18 @@ def common_bags(folds: Sequence[Fold]) -> Iterator[IntArray]:
             yield common if len(common) >= LEAST_COMMON * len(train) else train
 
 
+def on_common_bags(
+    methods: Mapping[str, Any], bags: Bags, target: Target, common: IntArray, train: IntArray
+) -> dict[str, Fitted]:
+    """Methods whose scaling and γ come from the `common` bags, each with all the training bags."""
+    fitter, fitted = FoldFitter(bags, target, (common, train)), {}
+    for name, method in methods.items():
+        with suppress(ValueError):  # The common bags can be too few, or of one class.
+            model, _, scaled = fitter.fit(method)
+            fitted[name] = Fitted(model, scaled, None)
+    return fitted
+
+
 class Chooser:
     """Judges methods on the training bags of one fold."""
 
@@ -60,14 +72,14 @@ class Chooser:
         self._folds = make_folds(bags, target, n_folds, random_state=random_state)
         self._subsets: dict[int, list[tuple[Any, Any]]] = {}
 
-    def choose(self, candidates: Sequence[tuple[Any, Any]], score: Score) -> int:
-        """The position of the best of some fitted models, each with the bags as it reads them.
+    def choose(self, candidates: Sequence[Fitted], score: Score) -> int:
+        """The position of the best of some methods that were fitted on these bags.
 
         Scaling and γ stay as they were fitted: they saw no labels, and fitting them again would
         cost a pass over the instances for each inner fold.
         """
         said: dict[int, list[Reply]] = {}
-        for position, (model, bags) in enumerate(candidates):
+        for position, (model, bags, _) in enumerate(candidates):
             check_stopped()
             # It ran on the whole training set, so if it fails, the inner ones are too small.
             with suppress(ValueError), config_context(skip_parameter_validation=True):
@@ -100,7 +112,7 @@ class Chooser:
             return model.held_out_predictions_
         if hasattr(model, "held_out_decision_"):
             return model.held_out_decision_ - model.held_out_decision_.mean(axis=1, keepdims=True)
-        if type(model) is BagKNeighborsClassifier and model.weighting is None:
+        if hasattr(model, "training_proba") and model.weighting is None:
             homes = np.empty(len(bags), dtype=np.int64)
             for home, (_, test) in enumerate(self._folds):
                 homes[test] = home

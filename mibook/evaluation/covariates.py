@@ -62,6 +62,7 @@ class CovariateModel(BagPredictor):
 
     _allows_missing = True
     _as_stored = True
+    reuses_fits = True
 
     def __init__(self, estimator: Any = None) -> None:
         self.estimator = estimator

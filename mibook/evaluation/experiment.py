@@ -1,7 +1,6 @@
 """`compare`: every method on the same folds."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import fields
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -12,12 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from ..bags import Bags, BoolArray, IntArray, as_bags
 from ..data.contents import Contents
 from ..data.copies import mark_copies
+from ..data.splitting import learnable
 from ..findings import Finding
 from ..options import check_count
 from ..runtime.cache import Arrays
 from ..target import Answers, Target, make_target
 from .budget import Budget, Lineup, line_up
-from .choosing import INNER_FOLDS, Chooser, common_bags
+from .choosing import INNER_FOLDS, Chooser, common_bags, on_common_bags
 from .comparison import Comparison
 from .fitting import FoldFitter
 from .folds import Fold, make_folds, most_folds, shuffled
@@ -91,7 +91,7 @@ def compare(
     contents = data if isinstance(data, Contents) else None
     split = contents.split if contents else None
     if split is not None and (cv is None or isinstance(cv, Integral)):
-        kept = np.flatnonzero(~split)
+        kept = np.flatnonzero(learnable(bags, split))
         folds = make_folds(
             bags[kept], target[kept], cv, n_repeats=n_repeats, random_state=random_state
         )
@@ -241,23 +241,16 @@ _EVIDENCE = 1 + len(fields(Answers))
 def _run_fold(bags: Bags, task: _Task, study: _Study) -> Arrays:
     fitter = FoldFitter(bags, study.target, task.fold)
     answers = fitter.answer(study.estimators, study.looking_up)
-    chosen = _choose(bags, task, study, fitter) if task.n_inner else 0
+    chosen = 0
+    if task.n_inner:
+        train = task.fold[0]
+        looking_up = {name: study.estimators[name] for name in study.looking_up}
+        fitted = fitter.fitted | on_common_bags(looking_up, bags, study.target, task.common, train)
+        chooser = Chooser(bags[train], fitter.learned, task.n_inner, study.random_state)
+        score = study.target.scores[study.scoring]
+        chosen = chooser.choose([fitted[name] for name in study.candidates], score)
     evidence = [fitter.explain(name, task.is_new) for name in study.explaining if task.is_new.any()]
     return [np.array(chosen), *vars(answers).values(), *evidence]
-
-
-def _choose(bags: Bags, task: _Task, study: _Study, fitter: FoldFitter) -> int:
-    """The position among the candidates of the one that the fold's training bags favour."""
-    train, candidates = task.fold[0], []
-    common = FoldFitter(bags, study.target, (task.common, train)) if study.looking_up else None
-    for name in study.candidates:
-        model, seen, _ = fitter.fitted[name]
-        if common and name in study.looking_up:
-            with suppress(ValueError):  # The common bags can be too few, or of one class.
-                model, _, seen = common.fit(study.estimators[name])
-        candidates.append((model, seen))
-    chooser = Chooser(bags[train], fitter.learned, task.n_inner, study.random_state)
-    return chooser.choose(candidates, study.target.scores[study.scoring])
 
 
 def _first_held_out(folds: list[Fold], n_bags: int) -> Iterator[BoolArray]:

@@ -12,7 +12,6 @@ from ..bags import Bags, BoolArray, FloatArray
 from ..runtime.cache import Arrays
 from ..runtime.parallel import check_stopped
 from ..target import Answers, Classes, Target
-from .covariates import CovariateModel
 from .entries import step_key, steps_of
 from .folds import Fold, make_folds
 from .runner import run_folds
@@ -51,7 +50,7 @@ class FoldFitter:
                 self._prepared[key] = step.transform(train), step.transform(test)
         train, test = self._prepared[key]
         rest = clone(steps[0][1] if len(steps) == 1 else Pipeline(steps))
-        if isinstance(rest, CovariateModel):
+        if getattr(rest, "reuses_fits", False):
             done = [each.model for each in self.fitted.values() if each.train is train]
             return Fitted(rest.fit(train, self.learned.values, fitted=done), train, test)
         if not whole and isinstance(train, Bags):
@@ -96,7 +95,10 @@ def through_steps(estimator: Any, bags: Any) -> tuple[Any, Any]:
 def ask(model: Any, bags: Any, target: Target) -> Reply:
     """All that a fitted model says of some bags, in the terms of `target`."""
     model = _Recalling(model)
-    predicted = model.predict(bags)
+    if getattr(model, "predicts_likeliest", False):
+        predicted = model.classes_[model.predict_proba(bags).argmax(axis=1)]
+    else:
+        predicted = model.predict(bags)
     if np.shape(predicted) != (len(bags),):
         raise ValueError("it must predict one value for each bag.")
     return target.encode(predicted), target.support(model, bags), target.probabilities(model, bags)

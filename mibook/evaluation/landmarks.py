@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_regressor
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metaestimators import available_if
 
-from ..bags import BagsLike, FloatArray, as_bags
+from ..bags import BagsLike, as_bags
 from ..classifiers import BagKNeighborsClassifier
-from ..classifiers.naming import learner_has
+from ..classifiers.naming import Forwarding
 from ..options import check_count
 from ..target import CLASSIFICATION, REGRESSION, make_target
 from ..weighting.hubs import stratified_sample
@@ -20,7 +19,7 @@ ROWS_AT_ONCE = 2000
 """New bags are answered in runs, which bounds the table of their distances to the landmarks."""
 
 
-class OnLandmarks(MetaEstimatorMixin, BaseEstimator):
+class OnLandmarks(Forwarding, MetaEstimatorMixin, BaseEstimator):
     """Fits `estimator` on at most `n` training bags, the landmarks. Every new bag gets an answer.
 
     The landmarks are a seeded sample in the proportions of the labels, with every class in it.
@@ -63,17 +62,6 @@ class OnLandmarks(MetaEstimatorMixin, BaseEstimator):
         bags, ask = as_bags(X, allow_missing=True, as_stored=True), getattr(self.estimator_, method)
         starts = range(0, len(bags), ROWS_AT_ONCE)
         return np.concatenate([ask(bags[start : start + ROWS_AT_ONCE]) for start in starts])
-
-    def predict(self, X: BagsLike) -> NDArray[Any]:
-        return self._ask("predict", X)
-
-    @available_if(learner_has("decision_function"))
-    def decision_function(self, X: BagsLike) -> FloatArray:
-        return self._ask("decision_function", X)
-
-    @available_if(learner_has("predict_proba"))
-    def predict_proba(self, X: BagsLike) -> FloatArray:
-        return self._ask("predict_proba", X)
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self.learner())
