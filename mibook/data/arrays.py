@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..findings import Finding, InputError
 from ..text import quoted
 from .feature_columns import fault, first_fault
+from .table import refusal
 
 ARRAYS = (".npy", ".h5", ".hdf5")
 _FEATURES = ("features", "feats", "embeddings", "patch_embeddings", "patch_features")
@@ -62,7 +62,7 @@ def read_columns(file: Path, columns: list[int] | None, missing: str | None) -> 
         row, column = place
         name = f"f{(columns[column] if columns else column) + 1}"
         fields = {"file": file, "row": row + 1, "name": name, "problem": fault(array[row, column])}
-        raise InputError(Finding("cell", "{file}, row {row}, column {name!r}: {problem}", **fields))
+        raise refusal("cell", "{file}, row {row}, column {name!r}: {problem}", **fields)
     return array
 
 

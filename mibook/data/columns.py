@@ -19,7 +19,7 @@ from ..bags import BoolArray, IntArray
 GAPS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>")
 NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 LONGEST_NAME = 500
-_GLANCE = 500  # Rows that settle most questions before a whole column is looked at.
+GLANCE = 500  # Rows that settle most questions before a whole column is looked at.
 _QUANTITY = r"^[\pZ\s<>≤≥~≈=+−.,$€£¥(-]{0,3}\d[\d.,\pZ]*\D{0,6}$"  # Such as "<5 mm".
 _ID_DIGITS = r"^\s*(0\d|\d{16,}\s*$)"  # Digits that a number would lose.
 
@@ -85,7 +85,7 @@ class Column:
             return self.cells.to_numpy(zero_copy_only=False), None
         if self.is_native or (self.decimal == "." and self.cells.type == pa.string()):
             with suppress(pa.ArrowInvalid):
-                self.cells[:_GLANCE].cast(pa.float64(), safe=False)  # Failing late is slow.
+                self.cells[:GLANCE].cast(pa.float64(), safe=False)  # Failing late is slow.
                 numbers = self.cells.cast(pa.float64(), safe=False)
                 return numbers.to_numpy(zero_copy_only=False), None
         codes, cells = self._distinct
@@ -123,7 +123,7 @@ class Column:
 
     @property
     def is_empty(self) -> bool:
-        head = self.numbers[:_GLANCE]
+        head = self.numbers[:GLANCE]
         return self.first_text is None and all(np.isnan(x).all() for x in (head, self.numbers))
 
     @cached_property
@@ -143,7 +143,7 @@ class Column:
     @cached_property
     def is_discrete(self) -> bool:
         """Whether it holds only text and whole numbers."""
-        parts = (self.numbers[:_GLANCE], self.numbers)
+        parts = (self.numbers[:GLANCE], self.numbers)
         return not self.is_empty and not any((np.floor(x) < x).any() for x in parts)
 
     @property
@@ -155,7 +155,7 @@ class Column:
     @cached_property
     def never_repeats(self) -> bool:
         """Whether it holds whole numbers, each once."""
-        return _differ(self.numbers[:_GLANCE]) and self.is_discrete and _differ(self.numbers)
+        return _differ(self.numbers[:GLANCE]) and self.is_discrete and _differ(self.numbers)
 
     @property
     def counts_rows(self) -> bool:
@@ -166,8 +166,8 @@ class Column:
 
     def counts_within(self, bags: IntArray) -> bool:
         """Whether it numbers the rows of every bag from 0, or from 1, in any order."""
-        values, head = self.numbers, self.numbers[:_GLANCE]
-        if not (head.min() >= 0 and _differ(head + 1j * bags[:_GLANCE]) and self.is_discrete):
+        values, head = self.numbers, self.numbers[:GLANCE]
+        if not (head.min() >= 0 and _differ(head + 1j * bags[:GLANCE]) and self.is_discrete):
             return False
         sizes = np.bincount(bags)
         if (first := values.min()) not in (0, 1) or values.max() != first + sizes.max() - 1:
@@ -262,7 +262,7 @@ def _as_text(values: Any) -> Any:
     if pa.types.is_dictionary(values.type):
         return pc.dictionary_encode(_as_text(values.dictionary)).take(values.indices)
     codes: dict[str, int] = {}
-    blocks = (values[start : start + _GLANCE] for start in range(0, len(values), _GLANCE))
+    blocks = (values[start : start + GLANCE] for start in range(0, len(values), GLANCE))
     cells = (cell for block in blocks for cell in block.to_pylist())
     rows = [None if cell is None else codes.setdefault(str(cell), len(codes)) for cell in cells]
     return pa.DictionaryArray.from_arrays(
@@ -303,7 +303,7 @@ def first_rows(codes: IntArray, n_codes: int) -> IntArray:
 
 def is_constant_within(values: NDArray[Any], codes: IntArray) -> bool:
     """Whether rows with the same code all have the same value, where they have one."""
-    for rows in (_GLANCE, None):
+    for rows in (GLANCE, None):
         known = (codes[:rows] >= 0) & ~np.isnan(values[:rows])
         some, owners = values[:rows][known], codes[:rows][known]
         seen = np.empty(owners.max(initial=0) + 1, dtype=values.dtype)

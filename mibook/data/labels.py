@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..bags import BoolArray
-from ..findings import Finding, InputError, Option
+from ..findings import Finding, Option
 from ..target import CLASSIFICATION, REGRESSION
 from ..text import quoted
 from .column_names import AMOUNT, CLASSES, CODED, ID, INDIVIDUAL, NAMES, is_named
@@ -17,6 +17,7 @@ from .linking import BagColumn, Link
 from .options import chosen
 from .roles import check_length, could_be_classes, named_label, spoken_for
 from .spelling import one_spelling, plain
+from .table import refusal
 
 FEW_CLASSES = 10
 """More numbers than these may as well be counts or ages."""
@@ -188,9 +189,7 @@ def _find_task(label: BagColumn, given: Mapping[str, Any], notes: list[Finding])
         "classes. Give {numbers} or {classes}."
     )
     classes = Option("task", CLASSIFICATION)
-    raise InputError(
-        Finding("task", said, source=label.link.table.source, classes=classes, **fields)
-    )
+    raise refusal("task", said, source=label.link.table.source, classes=classes, **fields)
 
 
 def _are_codes(label: BagColumn) -> bool:
@@ -239,5 +238,5 @@ def find_positive(classes: NDArray[Any], positive: object, source: str) -> Any:
         problem = "no class is plainly positive" if positive is None else "{given!r} is no class"
         said = f"{{source}}: {problem}. Give {{option}} one of {{names}}."
         fields = {"source": source, "given": positive, "names": quoted(classes, 25)}
-        raise InputError(Finding("positive", said, option=Option("positive"), **fields))
+        raise refusal("positive", said, option=Option("positive"), **fields)
     return found[0]

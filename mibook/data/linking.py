@@ -12,15 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..bags import BoolArray, FloatArray, IntArray
-from ..findings import Finding, InputError, Option
+from ..findings import Finding, Option
 from ..text import quoted
 from .column_names import INDIVIDUAL, is_named
-from .columns import Column, first_rows, is_constant_within
+from .columns import GLANCE, Column, first_rows, is_constant_within
 from .id_matching import match_ids, match_within
 from .roles import same_column
-from .table import ColumnError, Table
-
-_GLANCE = 500
+from .table import ColumnError, Table, refusal
 
 
 @dataclass(eq=False)
@@ -92,8 +90,8 @@ class BagColumn:
         if link.is_data:  # Its rows are in order, and its first rows settle most columns.
             if self.is_numeric:
                 return is_constant_within(column.numbers, link.owners)
-            head = self._comparable(replace(column, cells=column.cells[:_GLANCE]))
-            if not is_constant_within(head, link.owners[:_GLANCE]):
+            head = self._comparable(replace(column, cells=column.cells[:GLANCE]))
+            if not is_constant_within(head, link.owners[:GLANCE]):
                 return False
         return is_constant_within(self._comparable(column)[link.rows], link.owners)
 
@@ -156,9 +154,7 @@ class BagColumn:
         if (row := int(link.first_rows[lacking.argmax()])) >= 0:
             raise link.table.error(row, self.column, problem)
         said = "{source}, column {name!r}: with no row, {problem}"
-        raise InputError(
-            Finding("blank", said, source=link.table.source, name=self.name, problem=problem)
-        )
+        raise refusal("blank", said, source=link.table.source, name=self.name, problem=problem)
 
 
 def find_column(links: Sequence[Link], option: str, key: object) -> BagColumn:

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from .parameters import NOTEBOOKS, read_defaults
 FORMAT = 1
 KEYS = ("format", "notebook", "parameters", "cache", "cluster", "versions", "chosen")
 LIBRARIES = ("mibook", "numpy", "scipy", "pandas", "scikit-learn", "numba", "POT")
+_version = cache(version)  # Each call parses a package's metadata.
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def read_config(path: str | Path) -> Config:
 
 def versions() -> dict[str, str]:
     """The installed versions of Python and of the libraries that a result depends on."""
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    return {"python": platform.python_version()} | {name: _version(name) for name in LIBRARIES}
 
 
 def to_yaml(notebook: str, parameters: dict[str, Any], **records: dict[str, Any]) -> bytes:

@@ -18,11 +18,10 @@ from ..distances import estimate_seconds
 from ..evaluation.cohorts import Profile, profile_of, unfamiliar
 from ..evaluation.entries import imputing, steps_of
 from ..evaluation.experiment import unpack
-from ..evaluation.folds import Fold, make_folds, most_folds
-from ..evaluation.runner import run_folds
+from ..evaluation.fitting import held_out_answers, through_steps
+from ..evaluation.folds import most_folds
 from ..findings import Finding
 from ..options import check_level
-from ..runtime.cache import Arrays
 from ..target import Classes, Numbers, Target
 from ..transformers import BagImputer
 
@@ -136,7 +135,7 @@ class Model:
             raise ValueError("This model predicts classes, which have no interval.")
         level = check_level(level)
         if _gives(self.estimator, "predict_interval"):
-            last, bags = _through_steps(self.estimator, self.prepare(bags))
+            last, bags = through_steps(self.estimator, self.prepare(bags))
             return last.predict_interval(bags, level=level)
         errors = np.append(self.calibration.get("errors", []), np.inf)
         reach = errors[math.ceil(level * len(errors)) - 1]
@@ -149,20 +148,12 @@ class Model:
     def predict_instances(self, bags: BagsLike) -> list[FloatArray]:
         """For each bag, its instances' evidence for each class, or their contributions."""
         scorer = self.estimator if self.scorer is None else self.scorer
-        last, bags = _through_steps(scorer, self.prepare(bags))
+        last, bags = through_steps(scorer, self.prepare(bags))
         return (getattr(last, "class_scores", None) or last.predict_instances)(bags)
 
 
 def _gives(estimator: Any, method: str) -> bool:
     return hasattr(steps_of(estimator)[-1], method)
-
-
-def _through_steps(estimator: Any, bags: Any) -> tuple[Any, Any]:
-    """A pipeline's last step, and the bags as it gets them."""
-    *steps, last = steps_of(estimator)
-    for step in steps:
-        bags = step.transform(bags)
-    return last, bags
 
 
 def describe_model(estimator: Any, data: Dataset) -> Model:
@@ -201,15 +192,24 @@ def fit_model(method: Any, data: Dataset, *, scorer: Any = None) -> Model:
         scorer = None
     if scorer is not None and not _gives(method, "predict_instances"):
         model.scorer = ready(scorer).fit(bags, target.values)
-    if isinstance(target, Classes) and not hasattr(model.estimator, "predict_proba"):
-        codes, support = _held_out(ready(method), bags, target)
-        counts = np.array(list(model.label_counts.values()))
-        slope, shifts = calibrate(_margins(support), codes.astype(int), counts)
-        model.calibration = {"slope": slope, "shifts": shifts + np.log(counts)}
-    if isinstance(target, Numbers) and not _gives(method, "predict_interval"):
-        labels, predicted = _held_out(ready(method), bags, target)
-        model.calibration = {"errors": np.sort(abs(labels - predicted.ravel()))}
+    says_how_sure = "predict_proba" if isinstance(target, Classes) else "predict_interval"
+    if not _gives(model.estimator, says_how_sure):
+        model.calibration = _calibration(ready(method), bags, target)
     return model
+
+
+def _calibration(method: Any, bags: Bags, target: Target) -> dict[str, Any]:
+    """What makes probabilities or intervals, learned from the method's held-out answers."""
+    n_folds = min(CALIBRATION_FOLDS, most_folds(bags, target))
+    said = held_out_answers(method, bags, target, n_folds) if n_folds > 1 else None
+    if not isinstance(target, Classes):
+        return {"errors": np.sort(abs(said.truth - said.predicted[0])) if said else np.empty(0)}
+    counts = np.bincount(target.encode(target.values))
+    if said:
+        slope, shifts = calibrate(_margins(said.support[0]), said.truth, counts)
+    else:
+        slope, shifts = calibrate(np.empty((0, len(counts))), np.empty(0, np.int64), counts)
+    return {"slope": slope, "shifts": shifts + np.log(counts)}
 
 
 def _margins(support: FloatArray) -> FloatArray:
@@ -217,21 +217,3 @@ def _margins(support: FloatArray) -> FloatArray:
     seen = np.where(np.isfinite(support), support, np.nan)
     seen = np.nan_to_num(np.where(np.isnan(seen), np.fmin.reduce(seen, axis=1)[:, None], seen))
     return (seen - seen.mean(axis=1, keepdims=True)) / 2
-
-
-def _held_out(method: Any, bags: Bags, target: Target) -> tuple[NDArray[Any], FloatArray]:
-    """Training labels, and what the method said of each while its bag was held out."""
-    n_folds = min(CALIBRATION_FOLDS, most_folds(bags, target))
-    if n_folds < 2:
-        return np.empty(0), np.empty((0, len(getattr(target, "classes", [0]))))
-    answers = run_folds(_answer, bags, make_folds(bags, target, n_folds), (method, target))
-    labels, said = (np.concatenate(parts) for parts in zip(*answers, strict=True))
-    return labels, said
-
-
-def _answer(bags: Bags, fold: Fold, given: tuple[Any, Target]) -> Arrays:
-    (method, target), (train, test) = given, fold
-    fitted = clone(method).fit(bags[train], target.values[train])
-    support = target.support(fitted, bags[test])
-    said = support if support.size else fitted.predict(bags[test])[:, None]
-    return [target.encode(target.values[test]), said]

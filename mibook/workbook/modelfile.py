@@ -167,6 +167,7 @@ def describe_file(path: Path) -> str:
     steps = " + ".join(type(step).__name__ for step in steps_of(model.estimator))
     classes = getattr(model, "classes_", None)
     predicts = "a number" if classes is None else quoted(classes)
+    predicts = predicts if hasattr(model.estimator, "predict") else "nothing"
     lines = [
         f"{path.name}: {steps}, which predicts {predicts}",
         f"Features: {quoted(model.feature_names) if model.feature_names else model.n_features_in_}",

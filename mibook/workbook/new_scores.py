@@ -39,18 +39,21 @@ def score_predictions(
     If one of two classes is `positive`, the other's sensitivity is called the specificity.
     """
     target, labels, findings = model.target, np.asarray(labels_for(model, data)), []
-    known = np.ones(len(labels), dtype=bool)
+    known, values = np.ones(len(labels), dtype=bool), labels
     if isinstance(target, Classes):
-        classes = target.classes.tolist()
-        known = np.array([each in classes for each in labels.tolist()])
-        findings += _shares(model, labels[known])
+        # Beside a new class with a name, classes that are numbers are read as text.
+        classes = target.classes.astype(str) if labels.dtype.kind == "U" else target.classes
+        place_of = {name: place for place, name in enumerate(classes.tolist())}
+        places = np.array([place_of.get(each, -1) for each in labels.tolist()])
+        known, values = places >= 0, target.classes[places[places >= 0]]
+        findings += _shares(model, values)
     if not known.all():
-        text = "{count:,} new {bags} are not scored, as the model has never seen {names}."
+        text = "The scores leave out {count:,} of the new {bags}: the model has never seen {names}."
         names = quoted(pd.unique(labels[~known]))
         findings.append(Finding("unknown labels", text, count=int((~known).sum()), names=names))
     if known.sum() < 2:
         return None, findings
-    target = replace(target, values=labels[known])
+    target = replace(target, values=values)
     answers = Answers(
         target.encode(target.values),
         target.encode(said["predicted"])[None, known],
@@ -101,7 +104,7 @@ def _compare(row: pd.Series, score: Score | None) -> Finding:
 
 def _shares(model: Model, labels: NDArray[Any]) -> list[Finding]:
     """How frequent the classes are in both cohorts, if that clearly differs."""
-    old, new = pd.Series(model.label_counts), pd.Series(labels).value_counts()
+    old, new = pd.Series(model.label_counts, dtype=float), pd.Series(labels).value_counts()
     counts = pd.DataFrame({"old": old, "new": new}).fillna(0)
     if not counts.sum().all() or chi2_contingency(counts).pvalue >= 0.05:
         return []

@@ -142,6 +142,8 @@ def open_model(source: Model | Config | str | os.PathLike[str]) -> Model:
 
 def read_new(model: Model, new: Any, **changes: Any) -> Dataset:
     """Read data as the model's training data was read. `changes` are options of `load`."""
+    if not hasattr(model.estimator, "predict"):
+        raise ValueError(f"{model.estimator!r} cannot predict. It only transforms bags.")
     if isinstance(new, Dataset):
         return new
     options, names = dict(model.reading), model.feature_names

@@ -90,11 +90,13 @@ class Writer:
     def _estimator(self, fitted: Any) -> dict[str, Any]:
         settings = to_settings(fitted)
         try:
-            state = self.write(_state(fitted))
+            learned = _state(fitted)
+            state = self.write(learned)
         except NeedsData:
             if getattr(fitted, "training_", None) is None:
                 raise
             return self._to_refit(fitted, *fitted.training_)
+        self.holds_rows |= "training_rows" in learned
         common = {name: getattr(fitted, name) for name in COMMON if name in vars(fitted)}
         return {"settings": settings, "state": state, "common": self.write(common)}
 

@@ -176,3 +176,25 @@ def test_a_configuration_that_saved_a_regressor_predicts(tmp_path):
     per_bag, per_instance = predict("a.yaml", "a.csv")
     np.testing.assert_allclose(per_bag["predicted"], per_bag["label"])
     assert per_instance is None
+
+
+def test_a_word_among_numbered_classes_leaves_the_others_to_be_scored(capsys):
+    old, new = (
+        table.assign(label=(table["label"] == "active").astype(int).astype(str))
+        for table in (molecules(0), molecules(1))
+    )
+    hand_over(table=old)
+    new.loc[:5, "label"] = "unclear"
+    run(new)
+    said = capsys.readouterr().out
+    assert "leave out 1 of the new molecules" in said
+    assert "has never seen 'unclear'." in said
+    assert "On the new molecules, the balanced accuracy is" in said
+
+
+def test_a_saved_step_is_not_taken_for_a_predictor(capsys):
+    save_model(mibook.BagScaler().fit([[[0], [1]]]), "model.mibook")
+    assert main(["info", "model.mibook"]) == 0
+    assert "which predicts nothing" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="BagScaler.. cannot predict"):
+        predict("model.mibook", molecules(1))

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ...findings import Option
+from ...text import counted
 from ..columns import GAPS, Column, NumberColumn
 from ..table import refusal
 from . import layout
@@ -171,7 +172,7 @@ class Body:
             )
         else:
             template = (
-                "{source}, row {row} has {count} cells between {mark!r}, and the other rows have "
+                "{source}, row {row} has {count} between {mark!r}, and the other rows have "
                 "{width}: {text!r}. Mend the row, or give {delimiter}."
             )
         return refusal(
@@ -179,7 +180,7 @@ class Body:
             template,
             source=self.source,
             row=row.number,
-            count=row.actual_columns,
+            count=counted(row.actual_columns, "cell"),
             text=row.text[:60],
             width=self.width,
             fewest=min(widths),
