@@ -1,9 +1,13 @@
 """Bags with their labels and their provenance."""
 
+from typing import TYPE_CHECKING
+
 from ..findings import Voice
 from ..target import REGRESSION
 from .contents import Contents
-from .summary import Summary, summarise
+
+if TYPE_CHECKING:
+    from .summary import Summary
 
 
 class Dataset(Contents):
@@ -16,8 +20,10 @@ class Dataset(Contents):
     Dataset('toy': 2 bags, 3 instances, 2 features, 2 classes)
     """
 
-    def summary(self, voice: Voice | None = None) -> Summary:
+    def summary(self, voice: Voice | None = None) -> "Summary":
         """Counts, class balance, warning signs, and what was assumed in reading."""
+        from .summary import summarise  # Its checks import much of SciPy.
+
         return summarise(self, voice)
 
     def _repr_html_(self) -> str:

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import fdtrc
 
 from ..bags import BoolArray, IntArray
 from ..findings import Finding, Option
@@ -252,4 +252,4 @@ def _explained(labels: NDArray[Any], sets: IntArray, is_measured: bool) -> tuple
     within = (answers - answers.groupby(sets).transform("mean")).pow(2).sum().sum()
     noise = within / (n_bags - n_sets)
     ratio = (total * (n_bags - 1) - within) / (n_sets - 1) / noise
-    return 1 - noise / total, float(fdtrc(n_sets - 1, n_bags - n_sets, ratio))
+    return 1 - noise / total, float(scipy.special.fdtrc(n_sets - 1, n_bags - n_sets, ratio))

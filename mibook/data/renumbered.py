@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import orth
+import scipy
 
 from ..bags import Bags, FloatArray, IntArray
 from ..findings import Finding
@@ -68,7 +68,9 @@ def _chance_of_interaction(table: FloatArray, codes: IntArray, classes: IntArray
     """
 
     def basis(*factors: IntArray) -> FloatArray:
-        return orth(np.hstack([pd.get_dummies(each).to_numpy(float) for each in factors]))
+        return scipy.linalg.orth(
+            np.hstack([pd.get_dummies(each).to_numpy(float) for each in factors])
+        )
 
     main, cells = basis(codes, classes), basis(codes * (classes.max() + 1) + classes)
     n_between, n_within = cells.shape[1] - main.shape[1], len(table) - cells.shape[1]

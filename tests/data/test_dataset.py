@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -92,3 +94,11 @@ def test_users_text_stays_text():
 
 def test_the_summary_names_the_features():
     assert load("wine").summary().sections["Features"][0].startswith("'alcohol', 'malic")
+
+
+def test_reading_a_table_imports_no_library_for_learning(tmp_path):
+    (path := tmp_path / "cells.csv").write_text("bag,label,area\na,1,0.5\na,1,0.7\nb,0,0.1\n")
+    script = "import sys, mibook; mibook.load(sys.argv[1]); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
+    assert "pyarrow" in imported
+    assert not {"sklearn", "numba", "scipy.stats", "matplotlib"} & set(imported)

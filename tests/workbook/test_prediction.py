@@ -196,5 +196,5 @@ def test_a_saved_step_is_not_taken_for_a_predictor(capsys):
     save_model(mibook.BagScaler().fit([[[0], [1]]]), "model.mibook")
     assert main(["info", "model.mibook"]) == 0
     assert "which predicts nothing" in capsys.readouterr().out
-    with pytest.raises(ValueError, match="BagScaler.. cannot predict"):
+    with pytest.raises(ValueError, match=r"BagScaler\(\) cannot predict"):
         predict("model.mibook", molecules(1))
