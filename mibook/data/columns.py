@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,11 @@ def words(name: object) -> str:
     >>> words(" Slide_ID "), words("slideId")
     ('slide id', 'slide id')
     """
+    return _words(str(name))
+
+
+@lru_cache(maxsize=1 << 16)  # Each column's name is asked about many times.
+def _words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", tidy(name))
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 

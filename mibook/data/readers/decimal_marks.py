@@ -34,6 +34,8 @@ def find_marks(rows: Rows, delimiter: str, given: Mapping[str, Any]) -> Marks:
         raise ValueError(f"{decimal!r} cannot mark both decimals and thousands.")
     if thousands:
         return Marks(_OTHER[thousands], thousands, True)
+    if delimiter == "," and not any("," in c or c.count(".") > 1 for row in rows for c in row):
+        return Marks(decimal or ".", None, True)  # The usual file needs no look at each number.
     cells = [
         cell for row in rows for cell in row if ("," in cell or "." in cell) and is_number(cell)
     ]
