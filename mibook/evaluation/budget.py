@@ -49,9 +49,11 @@ class Budget:
     n_folds: int
     nested: bool = True
     allowed: float = SECONDS
+    learned: float = 0.9
+    """The share of the bags that a fold learns from."""
 
     def work(self, entries: Iterable[Entry]) -> Work:
-        shape = Shape(self.bags, max(2, int(self.target.kinds.max()) + 1))
+        shape = Shape(self.bags, max(2, int(self.target.kinds.max()) + 1), self.learned)
         return Work.together(work_of(each, shape, self.n_folds, self.nested) for each in entries)
 
     def seconds(self, entries: Iterable[Entry]) -> float:

@@ -5,7 +5,7 @@ features. Within that rule, each method is judged in the cheapest way that it al
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -18,9 +18,8 @@ from ..bags import Bags, FloatArray, IntArray
 from ..classifiers import NameBlindClassifier, StandardizedRegressor
 from ..classifiers.base import clone_for_subsets
 from ..data.copies import unit_codes
-from ..runtime.parallel import check_stopped
 from ..target import Score, Target
-from .fitting import Fitted, FoldFitter, Reply, gather
+from .fitting import Reply, gather
 from .folds import Fold, make_folds
 
 INNER_FOLDS = 3
@@ -52,40 +51,32 @@ def common_bags(folds: Sequence[Fold]) -> Iterator[IntArray]:
             yield common if len(common) >= LEAST_COMMON * len(train) else train
 
 
-def on_common_bags(
-    methods: Mapping[str, Any], bags: Bags, target: Target, common: IntArray, train: IntArray
-) -> dict[str, Fitted]:
-    """Methods whose scaling and γ come from the `common` bags, each with all the training bags."""
-    fitter, fitted = FoldFitter(bags, target, (common, train)), {}
-    for name, method in methods.items():
-        with suppress(ValueError):  # The common bags can be too few, or of one class.
-            model, _, scaled = fitter.fit(method)
-            fitted[name] = Fitted(model, scaled, None)
-    return fitted
-
-
 class Chooser:
     """Judges methods on the training bags of one fold."""
 
-    def __init__(self, bags: Bags, target: Target, n_folds: int, random_state: int | None) -> None:
+    def __init__(
+        self, bags: Bags, target: Target, score: Score, n_folds: int, random_state: int | None
+    ) -> None:
         self._target, self._units = target, unit_codes(bags)
         self._folds = make_folds(bags, target, n_folds, random_state=random_state)
+        self._score, self._said = score, dict[str, list[Reply]]()
         self._subsets: dict[int, list[tuple[Any, Any]]] = {}
 
-    def choose(self, candidates: Sequence[Fitted], score: Score) -> int:
-        """The position of the best of some methods that were fitted on these bags.
+    def hear(self, name: str, model: Any, bags: Any) -> None:
+        """Try a fitted model in the inner folds, given the training bags as it reads them.
 
         Scaling and γ stay as they were fitted: they saw no labels, and fitting them again would
         cost a pass over the instances for each inner fold.
         """
-        said: dict[int, list[Reply]] = {}
-        for position, (model, bags, _) in enumerate(candidates):
-            check_stopped()
-            # It ran on the whole training set, so if it fails, the inner ones are too small.
-            with suppress(ValueError), config_context(skip_parameter_validation=True):
-                said[position] = self._replies(model, bags, score)
+        # It ran on the whole training set, so if it fails, the inner ones are too small.
+        with suppress(ValueError), config_context(skip_parameter_validation=True):
+            self._said[name] = self._replies(model, bags)
+
+    def choose(self) -> str | None:
+        """The best method that was heard, and of equals the first."""
+        said, score = self._said, self._score
         if not said:
-            return 0
+            return None
         answers = [
             gather(self._target[test], replies)
             for (_, test), *replies in zip(self._folds, *said.values(), strict=True)
@@ -93,11 +84,11 @@ class Chooser:
         scores = score.sign * score.over(answers)[0]
         return list(said)[np.nan_to_num(scores, nan=-np.inf).round(12).argmax()]
 
-    def _replies(self, model: Any, bags: Any, score: Score) -> list[Reply]:
+    def _replies(self, model: Any, bags: Any) -> list[Reply]:
         """What a model says of the test bags of each inner fold, without having seen them."""
         values = self._without_refitting(model, bags)
         if values is None or np.isnan(values).any():
-            return self._by_refitting(model, bags, score)
+            return self._by_refitting(model, bags)
         if values.ndim == 1:
             predicted, support = values, self._target.support(None, values)
         else:
@@ -132,7 +123,7 @@ class Chooser:
             return values[:, model.order_.argsort()]
         return model.shift_ + model.scale_ * values[:, 0]
 
-    def _by_refitting(self, model: Any, bags: Any, score: Score) -> list[Reply]:
+    def _by_refitting(self, model: Any, bags: Any) -> list[Reply]:
         if id(bags) not in self._subsets:
             self._subsets[id(bags)] = [(bags[train], bags[test]) for train, test in self._folds]
         replies = []
@@ -141,7 +132,7 @@ class Chooser:
             if _wraps_forest(inner):  # Together they have as many trees as one forest.
                 inner.estimator.n_estimators = math.ceil(inner.estimator.n_estimators / INNER_FOLDS)
             inner.fit(train, target.values)
-            support = target.support(inner if score.needs_support else None, test)
+            support = target.support(inner if self._score.needs_support else None, test)
             replies.append((target.encode(inner.predict(test)), support, support))
         return replies
 

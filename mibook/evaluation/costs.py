@@ -21,6 +21,8 @@ class Shape(NamedTuple):
 
     bags: Bags
     n_classes: int = 2
+    learned: float = 0.9
+    """The share of the bags that a fold learns from."""
 
     @property
     def n_values(self) -> int:
@@ -52,13 +54,13 @@ def own_estimate(estimator: Any, shape: Shape) -> Cost:
     if not hasattr(estimator, "estimate_seconds"):
         return Cost(4 * OVERHEAD + 1e-9 * shape.n_values)
     counts_classes = "n_classes" in signature(estimator.estimate_seconds).parameters
-    arguments = shape if counts_classes else [shape.bags]
+    arguments = [shape.bags, shape.n_classes] if counts_classes else [shape.bags]
     return Cost(OVERHEAD + estimator.estimate_seconds(*arguments))
 
 
 def of_blend(estimator: Any, shape: Shape) -> Cost:
     """A blend chooses its members by the size of a training fold, which is not that of the data."""
-    fold = shape._replace(bags=shape.bags[: math.ceil(0.9 * len(shape.bags))])
+    fold = shape._replace(bags=shape.bags[: math.ceil(shape.learned * len(shape.bags))])
     return own_estimate(estimator, fold)._replace(judges_itself=True)
 
 
@@ -123,6 +125,5 @@ def of_few_numbers(estimator: Any, shape: Shape) -> Cost:
 
 
 def with_covariates(estimator: Any, shape: Shape) -> Cost:
-    """A linear model on the covariates, beside any model of the bags. It is never a candidate."""
-    inner = 0 if estimator.estimator is None else of_blend(estimator.estimator, shape).fit
-    return Cost(inner + 3 * of_few_numbers(estimator, shape).fit, judges_itself=True)
+    """A linear model on the covariates, which is never a candidate. See also `work_of`."""
+    return Cost(3 * of_few_numbers(estimator, shape).fit, judges_itself=True)

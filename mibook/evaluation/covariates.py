@@ -77,18 +77,39 @@ class CovariateModel(BagPredictor):
     def fit(self, X: BagsLike, y: ArrayLike, fitted: Iterable[Any] = ()) -> Self:
         """If a twin of `estimator` is among the models `fitted` on these data, it is used."""
         bags = self._read(X, reset=True)
-        self.training_ = bags, np.asarray(y)
         self.estimator_ = next((each for each in fitted if _are_twins(each, self.estimator)), None)
         if self.estimator_ is None and self.estimator is not None:
             self.estimator_ = clone(self.estimator).fit(bags, y)
         self._covariates = BagCovariates().fit(bags)
         table = np.asarray(self._covariates.transform(bags))
-        terms = _terms(table)
-        table = self._beside(table, None)
-        straight = StandardScaler(), list(range(table.shape[1]))
-        regression = make_pipeline(make_column_transformer(straight, *terms), self._learner())
-        self._regression = regression.fit(table, y)
+        self._fit_regression(self._beside(table, None), table.shape[1], np.asarray(y))
         return self
+
+    def _fit_regression(self, rows: FloatArray, n_covariates: int, labels: NDArray[Any]) -> None:
+        self._state = {"training_rows": rows, "n_covariates": n_covariates, "labels": labels}
+        straight = StandardScaler(), list(range(rows.shape[1]))
+        columns = make_column_transformer(straight, *_terms(rows[:, :n_covariates]))
+        self._regression = make_pipeline(columns, self._learner()).fit(rows, labels)
+
+    def export_state(self) -> dict[str, Any]:
+        """What a model file keeps. Loading fits the regression again.
+
+        estimator, covariates : the fitted model of the bags, and the step that reads covariates.
+        training_rows, labels : what the regression learns from, a row for each training bag.
+        n_covariates : how many of those columns are covariates. The rest are held-out answers.
+        """
+        return {"estimator": self.estimator_, "covariates": self._covariates} | self._state
+
+    def import_state(self, state: dict[str, Any]) -> None:
+        """Become the model that `export_state` described."""
+        self.estimator_, self._covariates = state["estimator"], state["covariates"]
+        self._fit_regression(state["training_rows"], state["n_covariates"], state["labels"])
+
+    def refit_as_stored(self, X: BagsLike, y: ArrayLike) -> Self:
+        """Fit on the training bags of a model file that holds those, and no state."""
+        if not hasattr(self.estimator, "refit_as_stored"):
+            return self.fit(X, y)
+        return self.fit(X, y, fitted=[clone(self.estimator).refit_as_stored(X, y)])
 
     def _beside(self, table: FloatArray, bags: Bags | None) -> FloatArray:
         if self.estimator_ is None:

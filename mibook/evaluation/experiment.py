@@ -1,6 +1,7 @@
 """`compare`: every method on the same folds."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import fields
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from ..options import check_count
 from ..runtime.cache import Arrays
 from ..target import Answers, Target, make_target
 from .budget import Budget, Lineup, line_up
-from .choosing import INNER_FOLDS, Chooser, common_bags, on_common_bags
+from .choosing import INNER_FOLDS, Chooser, common_bags
 from .comparison import Comparison
 from .fitting import FoldFitter
 from .folds import Fold, make_folds, most_folds, shuffled
@@ -98,10 +99,11 @@ def compare(
         folds = [(kept[train], kept[test]) for train, test in folds]
     else:
         folds = make_folds(bags, target, cv, n_repeats=n_repeats, random_state=random_state)
+    learned = float(np.mean([len(train) for train, _ in folds])) / len(bags)
     is_named = positive is not None or getattr(contents, "positive", None) is not None
     lineup = line_up(
         methods,
-        Budget(bags, target, len(folds), nested),
+        Budget(bags, target, len(folds), nested, learned=learned),
         scaling=scaling,
         metric=metric,
         n_neighbors=n_neighbors,
@@ -240,17 +242,32 @@ _EVIDENCE = 1 + len(fields(Answers))
 
 def _run_fold(bags: Bags, task: _Task, study: _Study) -> Arrays:
     fitter = FoldFitter(bags, study.target, task.fold)
-    answers = fitter.answer(study.estimators, study.looking_up)
-    chosen = 0
     if task.n_inner:
-        train = task.fold[0]
-        looking_up = {name: study.estimators[name] for name in study.looking_up}
-        fitted = fitter.fitted | on_common_bags(looking_up, bags, study.target, task.common, train)
-        chooser = Chooser(bags[train], fitter.learned, task.n_inner, study.random_state)
-        score = study.target.scores[study.scoring]
-        chosen = chooser.choose([fitted[name] for name in study.candidates], score)
+        answers, chosen = _answer_and_choose(fitter, bags, task, study)
+    else:
+        answers, chosen = fitter.answer(study.estimators, study.looking_up), 0
     evidence = [fitter.explain(name, task.is_new) for name in study.explaining if task.is_new.any()]
     return [np.array(chosen), *vars(answers).values(), *evidence]
+
+
+def _answer_and_choose(
+    fitter: FoldFitter, bags: Bags, task: _Task, study: _Study
+) -> tuple[Answers, int]:
+    """A fold's answers, and the position of the candidate that its training bags favour."""
+    train, score = task.fold[0], study.target.scores[study.scoring]
+    chooser = Chooser(bags[train], fitter.learned, score, task.n_inner, study.random_state)
+    common = fitter.for_fold((task.common, train))
+
+    def hear(name: str) -> None:
+        model, seen, _ = fitter.fitted[name]
+        if name in study.looking_up:
+            with suppress(ValueError):  # The common bags can be too few, or of one class.
+                model, _, seen = common.fit(study.estimators[name])
+        if name in study.candidates:
+            chooser.hear(name, model, seen)
+
+    answers = fitter.answer(study.estimators, study.looking_up, hear)
+    return answers, study.candidates.index(chooser.choose() or study.candidates[0])
 
 
 def _first_held_out(folds: list[Fold], n_bags: int) -> Iterator[BoolArray]:

@@ -1,6 +1,6 @@
 """The work of one fold: fit a clone of every method, and record what it says of the test bags."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -33,9 +33,14 @@ class FoldFitter:
 
     def __init__(self, bags: Bags, target: Target, fold: Fold) -> None:
         train, test = fold
+        self._bags, self._target = bags, target
         self.learned, self.tested = target[train], target[test]
         self.fitted: dict[str, Fitted] = {}
         self._prepared: dict[tuple[str, ...], tuple[Any, Any]] = {(): (bags[train], bags[test])}
+
+    def for_fold(self, fold: Fold) -> "FoldFitter":
+        """A new fitter for another fold of the same bags."""
+        return FoldFitter(self._bags, self._target, fold)
 
     def fit(self, method: Any, *, whole: bool = True) -> Fitted:
         """Fit a clone of an estimator on the training bags. `whole` is as in `Bags.shared`."""
@@ -57,10 +62,16 @@ class FoldFitter:
             train, test = train.shared(whole=False), test.shared(whole=False)
         return Fitted(rest.fit(train, self.learned.values), train, test)
 
-    def answer(self, methods: Mapping[str, Any], looking_up: Container[str] = ()) -> Answers:
+    def answer(
+        self,
+        methods: Mapping[str, Any],
+        looking_up: Container[str] = (),
+        then: Callable[[str], object] = str,
+    ) -> Answers:
         """Fit each method on the training bags, and ask it about the test bags.
 
-        For those `looking_up`, no distances are computed but the test bags'.
+        For those `looking_up`, no distances are computed but the test bags'. `then(name)` follows
+        each method at once, while the distances that it used are still remembered.
         """
         replies = []
         for name, method in methods.items():
@@ -70,6 +81,7 @@ class FoldFitter:
                 replies.append(ask(model, test, self.learned))
             except ValueError as error:
                 raise ValueError(f"Method {name!r} failed: {error}") from error
+            then(name)
         return gather(self.tested, replies)
 
     def explain(self, name: str, wanted: BoolArray) -> NDArray[np.float32]:

@@ -47,7 +47,8 @@ def learning_curve(
         for seed, (train, test) in enumerate(folds)
     ]
     given = result.target, {name: result.methods[name].estimator}
-    found = run_folds(_answer, result.bags, tasks, given, n_jobs=n_jobs, title="Sizes")
+    work = answer_fold if result.methods[name].n_prototypes else _answer_apart
+    found = run_folds(work, result.bags, tasks, given, n_jobs=n_jobs, title="Sizes")
     row = [list(result.methods).index(name)]
     answers = [
         _stacked([*(Answers(*each) for each in found[index :: len(folds)]), full.of(row)])
@@ -83,9 +84,9 @@ def _thinned(train: IntArray, target: Target, units: IntArray, share: float, see
     return train[np.isin(units[train], kept)]
 
 
-def _answer(bags: Bags, fold: Fold, given: tuple[Target, dict[str, Any]]) -> Arrays:
+def _answer_apart(bags: Bags, fold: Fold, given: tuple[Target, dict[str, Any]]) -> Arrays:
+    """A method may afford exact distances on these few bags, and not a pass over all of them."""
     (target, method), (train, test) = given, fold
-    # A method may afford exact distances on these few bags, and not the pass that all would share.
     used = np.concatenate([train, test])
     own = np.arange(len(train)), np.arange(len(train), len(used))
     return answer_fold(bags[used].shared(MEMO_BYTES // 4), own, (target[used], method))

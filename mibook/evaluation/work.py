@@ -9,7 +9,7 @@ import numpy as np
 from ..bags import Bags
 from ..transformers import BagPooler, BagPrototypes
 from .choosing import INNER_FOLDS
-from .costs import Shape
+from .costs import Shape, of_blend
 from .entries import Entry, step_key, steps_of
 from .landmarks import OnLandmarks
 
@@ -17,6 +17,8 @@ NESTED_FACTOR = 2.7
 """A fit with its three smaller ones for the nested choice, in units of one fit."""
 LOOK_UP_SHARE = 0.5
 """Of a pass: the test bags' distances, with a fold's part in the passes for the nested choice."""
+KEPT_BAGS = 1024
+"""Past this, the tables of all pairs of bags no longer stay in memory from fold to fold."""
 STEP_SECONDS = 6e-9
 """What scaling, filling in or pooling takes for each value."""
 
@@ -82,11 +84,15 @@ def work_of(entry: Entry, shape: Shape, n_folds: int, nested: bool) -> Work:
         return work
     cost = entry.method.cost(last, shape)
     n_fits = NESTED_FACTOR if nested and not cost.judges_itself else 1
-    work.each_fold[entry.name] = n_fits * cost.fit
-    is_repeated = has_learned or cost.passes_each_fold or (n_folds == 1 and not nested)
+    fit = path, step_key(last) if cost.judges_itself else entry.name
+    work.each_fold[fit] = n_fits * cost.fit
+    if getattr(last, "reuses_fits", False) and last.estimator is not None:
+        work.each_fold[path, step_key(last.estimator)] = of_blend(last.estimator, shape).fit
+    is_kept = len(shape.bags) <= KEPT_BAGS
+    is_repeated = has_learned or cost.passes_each_fold or not is_kept or n_folds == 1
     for name, seconds in cost.passes.items():
         (work.each_fold if is_repeated else work.once)[path, name] = seconds
-        if is_repeated and cost.looks_up:
+        if is_repeated and cost.looks_up and (is_kept or not nested):
             work.look_ups[entry.name] = path, name
         else:
             work.whole.add((path, name))

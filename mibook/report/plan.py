@@ -12,7 +12,7 @@ import numpy as np
 
 from ..bags import Bags
 from ..evaluation import from_settings
-from ..evaluation.budget import SECONDS, Budget, Lineup, line_up
+from ..evaluation.budget import MANY_BAGS, SECONDS, Budget, Lineup, line_up
 from ..evaluation.entries import Entry, name_methods, saved_entry, under_scalings
 from ..evaluation.folds import most_folds
 from ..evaluation.methods import METHODS
@@ -21,7 +21,6 @@ from ..options import check_count, check_positive
 from ..runtime.memory import check_memory
 from ..runtime.parallel import count_threads
 from ..target import Classes, Target
-from .study import MEMORY
 
 DESIGNS = ((10, 2), (10, 1), (5, 1))
 """Folds and repeats, from the fullest to the cheapest."""
@@ -104,7 +103,8 @@ def plan_report(
     _check_sensitivity(sensitivity, target)
     plan = _plan_comparison(bags, target, methods, n_folds, n_repeats, allowed, scoring)
     entries = plan.lineup.entries.values()
-    budget = Budget(bags, target, plan.n_folds, nested=False, allowed=allowed)
+    learned = 1 - 1 / plan.n_folds
+    budget = Budget(bags, target, plan.n_folds, nested=False, allowed=allowed, learned=learned)
 
     def per_fold(*some: Entry) -> float:
         return sum(budget.work(some).each_fold.values())
@@ -113,7 +113,8 @@ def plan_report(
     strict = _strict(budget, positive)
     # Any method may turn out the best, so its trials are planned for the slowest.
     slowest = max(map(per_fold, entries))
-    costs = {"learning": sum(SHARES) * slowest, "strict": per_fold(*strict)}
+    learning = max(sum(_on_part(each, budget, share) for share in SHARES) for each in entries)
+    costs = {"learning": learning, "strict": per_fold(*strict)}
     counts = {name: _affordable(cost, plan, budget) for name, cost in costs.items()}
     costs["scores"] = _scoring_seconds(budget)
     # With two folds, every bag is still held out once.
@@ -142,15 +143,20 @@ def plan_report(
     )
 
 
+def shared_bytes(bags: Bags) -> int:
+    """The memory in which all experiments of a report remember what they share."""
+    n_tables = 80 if len(bags) <= MANY_BAGS else 0  # Of all pairs of bags, in two folds at a time.
+    return int(np.clip(8 * n_tables * len(bags) ** 2, 2**28, 3 * 2**28))
+
+
 def needed_memory(bags: Bags, target: Target, lineup: Lineup) -> float:
     """The bytes that a report takes at its peak, beyond the loaded data."""
     n_threads, n_columns = count_threads(None), int(target.kinds.max()) + 1
     n_paired = max(each.n_landmarks or 0 for each in lineup.entries.values()) or len(bags)
     n_values = bags.n_instances * bags.n_features
     in_folds = n_threads * (100 * n_paired**2 + min(40 * n_values, 3e8))
-    return (
-        1.5e8 + min(MEMORY, 400 * n_values) + in_folds + bags.n_instances * (150 + 20 * n_columns)
-    )
+    shared = min(shared_bytes(bags), 400 * n_values + 640 * n_paired**2)
+    return 1.5e8 + shared + in_folds + bags.n_instances * (150 + 20 * n_columns)
 
 
 def _plan_comparison(
@@ -166,7 +172,7 @@ def _plan_comparison(
     # Three voters would outvote a class that has one training bag.
     n_neighbors = 3 if np.bincount(target.kinds).min() > 3 else 1
     for design in designs:
-        budget = Budget(bags, target, math.prod(design), allowed=allowed)
+        budget = Budget(bags, target, math.prod(design), allowed=allowed, learned=1 - 1 / design[0])
         if budget.needs_landmarks and design != designs[-1]:
             continue  # With so many bags, more methods tell more than more folds.
         lineup = line_up(
@@ -213,6 +219,13 @@ def _wanted(methods: Any, bags: Bags, target: Target) -> Any:
     if weighted.plain in names and bags.n_instances > len(bags) and weighted.suits(bags, target):
         names.append(EXCERPT_WEIGHTING)
     return list(dict.fromkeys(names))
+
+
+def _on_part(entry: Entry, budget: Budget, share: float) -> float:
+    """A fit on a share of a training set. It can be the slower, if that affords exact work."""
+    part = slice(max(2, math.ceil(share * len(budget.bags))))
+    fewer = replace(budget, bags=budget.bags[part], target=budget.target[part], n_folds=1)
+    return sum(fewer.work([entry]).each_fold.values())
 
 
 def _affordable(per_fold: float, plan: Plan, budget: Budget) -> int:

@@ -16,10 +16,8 @@ from ..options import check_choice
 from ..target import Target
 from ..text import quoted
 from ..workbook.voices import with_flags
+from .plan import shared_bytes
 from .wording import sentence
-
-MEMORY = 2**28
-"""The bytes in which all experiments of a report remember what they share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +91,7 @@ def divide(
                 "with a test {bag} or are copies of one."
             )
             notes = [Finding("set aside", text, count=count)]
-    data = replace(data, bags=data.bags.shared(MEMORY))
+    data = replace(data, bags=data.bags.shared(shared_bytes(data.bags)))
     return Study(dataset, data, unpack(data, None)[1], cohort, notes, doubts)
 
 

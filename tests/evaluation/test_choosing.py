@@ -67,13 +67,13 @@ def test_a_forest_is_judged_by_its_trees_that_left_a_bag_out(data, task):
     pipeline = METHODS["pooled_forest"].estimator(task)
     pipeline[-1].estimator.oob_score = True
     model, rows = pipeline.fit(bags, labels)[-1], pipeline[0].transform(bags)
-    found = Chooser(bags, target, 3, 0)._out_of_bag(model, rows)
+    found = Chooser(bags, target, None, 3, 0)._out_of_bag(model, rows)
     if task == "classification":
         assert_allclose(found[:, model.order_], model.estimator_.oob_decision_function_)
     else:
         assert_allclose(found, model.shift_ + model.scale_ * model.estimator_.oob_prediction_)
     grouped = bags.with_groups(np.arange(40) % 4)
-    assert Chooser(grouped, target, 2, 0)._out_of_bag(model, rows) is None
+    assert Chooser(grouped, target, None, 2, 0)._out_of_bag(model, rows) is None
 
 
 def test_the_blend_is_fitted_once_for_itself_and_for_the_covariates(data, monkeypatch):
