@@ -223,7 +223,7 @@ def _wanted(methods: Any, bags: Bags, target: Target) -> Any:
 
 def _on_part(entry: Entry, budget: Budget, share: float) -> float:
     """A fit on a share of a training set. It can be the slower, if that affords exact work."""
-    part = slice(max(2, math.ceil(share * len(budget.bags))))
+    part = slice(None, None, round(1 / share))
     fewer = replace(budget, bags=budget.bags[part], target=budget.target[part], n_folds=1)
     return sum(fewer.work([entry]).each_fold.values())
 
