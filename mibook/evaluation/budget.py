@@ -246,7 +246,7 @@ def _obstacle(method: Method, bags: Bags, metric: str) -> Finding | None:
 def _check_able(name: str, method: Method, budget: Budget, metric: str) -> None:
     if not method.suits(budget.bags, budget.target):
         needs = "covariates" if method.needs_covariates else "two classes"
-        if method.estimator(budget.target.task) is None:
+        if method.template(budget.target.task) is None:
             raise ValueError(f"Method {name!r} has no form for {budget.target.task}.")
         raise ValueError(f"Method {name!r} needs {needs}.")
     if metric not in method.metrics:

@@ -12,7 +12,9 @@ from ..data.contents import Contents
 from ..data.soundness import check
 from ..findings import PYTHON, Finding, Voice
 from ..options import check_choice
+from ..target import Answers
 from ..text import element, escape_terminal, listing, to_html
+from .entries import SCALINGS
 from .results import ENDS, Results
 from .verdict import conclude
 
@@ -29,6 +31,64 @@ class Comparison(Results):
     """Where prototypes or landmarks stood in for data too large for some methods."""
     evidences: dict[str, NDArray[np.float32]] = field(default_factory=dict)
     """By method; see `evidence`."""
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per method and fold, with each score as scikit-learn defines it."""
+        index = pd.MultiIndex.from_product(
+            [list(self.methods), range(len(self.folds))], names=["method", "fold"]
+        )
+        scores = {
+            name: np.column_stack([score.compute(fold)[0] for fold in self.answers]).ravel()
+            for name, score in self.reported.items()
+        }
+        return pd.DataFrame(scores, index=index).reset_index()
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row per method, fold and held-out bag, by the bag's id.
+
+        For classes, `score` is the decision value or probability of the positive class; with more
+        than two classes, of the predicted one.
+        """
+        said, tested = Answers.join(self.answers), self.tested
+        per_bag = {
+            "fold": np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds]),
+            "bag": self.bags.ids[tested],
+            "label": self.labels[tested],
+        }
+        columns = {
+            "method": np.repeat(list(self.methods), len(tested)),
+            **{name: np.tile(values, len(self.methods)) for name, values in per_bag.items()},
+            "predicted": self.target.decode(said.predicted).ravel(),
+        }
+        if said.support.shape[2]:
+            scored = said.predicted
+            if self.positive is not None:
+                scored = np.full_like(scored, self.target.encode(self.positive))
+            columns["score"] = np.take_along_axis(said.support, scored[:, :, None], axis=2).ravel()
+        return pd.DataFrame(columns)
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """`summary` for plotting: a row per score and method, with `mean`, `low` and `high`.
+
+        `classifier` is the method without its scaling, which is in `features`.
+        """
+        rows = [
+            (
+                method,
+                self.methods[method].family,
+                self.methods[method].legend,
+                score.title,
+                *(row[name + end] for end in ENDS),
+            )
+            for name, score in ({self.scoring: self.score} | self.reported).items()
+            for method, row in self.summary.iterrows()
+        ]
+        columns = ["method", "classifier", "features", "score", "mean", "low", "high"]
+        legends = pd.CategoricalDtype([*(each.legend for each in SCALINGS.values()), "baseline"])
+        return pd.DataFrame(rows, columns=columns).astype({"features": legends})
 
     def evidence(self, method: str | None = None) -> NDArray[np.float32]:
         """What a method said of each instance while its bag was held out, for the first time.

@@ -157,7 +157,7 @@ def own_entry(name: str, estimator: Any, task: str) -> Entry:
     alike = (
         method
         for method in METHODS.values()
-        if not method.baseline and type(method.estimator(task)) is type(last)
+        if not method.baseline and type(method.template(task)) is type(last)
     )
     record = Method(name, "It was given as an estimator.", needs_scaling=False)
     record = replace(record, cost=next(alike, record).cost)
@@ -166,11 +166,15 @@ def own_entry(name: str, estimator: Any, task: str) -> Entry:
 
 def saved_entry(name: str, estimator: Any, task: str) -> Entry:
     """An estimator that a configuration holds, under the record that gave it its name."""
-    for family, method in METHODS.items():
-        if method.estimator(task) is not None:
-            for entry in under_scalings(family, method, task, list(SCALINGS)):
-                if entry.name == name:
-                    return replace(entry, estimator=estimator, is_as_recorded=False)
+    for scaling, words in SCALINGS.items():
+        family = name.removesuffix(words.suffix)
+        method = METHODS.get(family)
+        if (
+            method
+            and method.template(task) is not None
+            and (family == name or method.needs_scaling)
+        ):
+            return Entry(name, family, method, estimator, scaling)
     return own_entry(name, estimator, task)
 
 

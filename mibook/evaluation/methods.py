@@ -81,13 +81,16 @@ class Method:
 
     def estimator(self, task: str = CLASSIFICATION) -> Any:
         """A new, unfitted estimator; None if the method has no form for the task."""
-        template = {CLASSIFICATION: self.classifier, REGRESSION: self.regressor}[task]
-        return None if template is None else clone(template)
+        return None if (template := self.template(task)) is None else clone(template)
+
+    def template(self, task: str) -> Any:
+        """The record's own estimator, to be read and never fitted; or None."""
+        return {CLASSIFICATION: self.classifier, REGRESSION: self.regressor}[task]
 
     def suits(self, bags: Bags, target: Target) -> bool:
         """Whether it has a form for this target, and the data has what it needs."""
         return (
-            self.estimator(target.task) is not None
+            self.template(target.task) is not None
             and not (self.needs_covariates and not bags.covariates)
             and not (self.needs_two_classes and target.kinds.max() != 1)
         )

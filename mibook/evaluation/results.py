@@ -16,7 +16,7 @@ from ..data.copies import unit_codes
 from ..findings import Finding
 from ..options import check_choice
 from ..target import Answers, Score, Target
-from .entries import SCALINGS, Entry
+from .entries import Entry
 from .folds import Fold
 from .held_out import HeldOut
 from .statistics import ALPHA, Samples, holm, take_samples
@@ -101,47 +101,10 @@ class Results:
 
     # Tables
 
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row per method and fold, with each score as scikit-learn defines it."""
-        index = pd.MultiIndex.from_product(
-            [list(self.methods), range(len(self.folds))], names=["method", "fold"]
-        )
-        scores = {
-            name: np.column_stack([score.compute(fold)[0] for fold in self.answers]).ravel()
-            for name, score in self.reported.items()
-        }
-        return pd.DataFrame(scores, index=index).reset_index()
-
     @property
     def reported(self) -> dict[str, Score]:
         """The scores in `table` and `summary`: the usual ones for the target, and `scoring`."""
         return {name: self.target.scores[name] for name in (*self.target.reported, self.scoring)}
-
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        """A row per method, fold and held-out bag, by the bag's id.
-
-        For classes, `score` is the decision value or probability of the positive class; with more
-        than two classes, of the predicted one.
-        """
-        said, tested = Answers.join(self.answers), self._tested
-        per_bag = {
-            "fold": np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds]),
-            "bag": self.bags.ids[tested],
-            "label": self.labels[tested],
-        }
-        columns = {
-            "method": np.repeat(list(self.methods), len(tested)),
-            **{name: np.tile(values, len(self.methods)) for name, values in per_bag.items()},
-            "predicted": self.target.decode(said.predicted).ravel(),
-        }
-        if said.support.shape[2]:
-            scored = said.predicted
-            if self.positive is not None:
-                scored = np.full_like(scored, self.target.encode(self.positive))
-            columns["score"] = np.take_along_axis(said.support, scored[:, :, None], axis=2).ravel()
-        return pd.DataFrame(columns)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -155,27 +118,6 @@ class Results:
                     scores.loc[guess] = scores.at[guess, "mean"]
             columns |= {name + end: scores[part] for end, part in zip(ENDS, scores, strict=True)}
         return pd.DataFrame(columns).loc[self._ranking]
-
-    @cached_property
-    def estimates(self) -> pd.DataFrame:
-        """`summary` for plotting: a row per score and method, with `mean`, `low` and `high`.
-
-        `classifier` is the method without its scaling, which is in `features`.
-        """
-        rows = [
-            (
-                method,
-                self.methods[method].family,
-                self.methods[method].legend,
-                score.title,
-                *(row[name + end] for end in ENDS),
-            )
-            for name, score in ({self.scoring: self.score} | self.reported).items()
-            for method, row in self.summary.iterrows()
-        ]
-        columns = ["method", "classifier", "features", "score", "mean", "low", "high"]
-        legends = pd.CategoricalDtype([*(each.legend for each in SCALINGS.values()), "baseline"])
-        return pd.DataFrame(rows, columns=columns).astype({"features": legends})
 
     def differences(self, reference: str | None = None, scoring: str | None = None) -> pd.DataFrame:
         """Each other method's score minus that of `reference` (or the best), on the same bags.
@@ -279,7 +221,7 @@ class Results:
             answers = [fold.of([list(self.methods).index(name)]) for fold in self.answers]
         else:
             answers = self._chosen_answers(self.chosen)
-        return HeldOut(self.bags, self.target, answers, self._tested, self.scoring, self._overlaps)
+        return HeldOut(self.bags, self.target, answers, self.tested, self.scoring, self._overlaps)
 
     def samples(
         self,
@@ -300,14 +242,15 @@ class Results:
                 self._samples[scoring] = self.samples(scoring, answers=fair, names=[*self.methods])
             return self._samples[scoring]
         trained_on = self.target if self._overlaps else None
-        return take_samples(score, answers, self._tested, self.units, names, trained_on=trained_on)
+        return take_samples(score, answers, self.tested, self.units, names, trained_on=trained_on)
 
     @cached_property
     def _samples(self) -> dict[str, Samples]:
         return {}
 
     @cached_property
-    def _tested(self) -> IntArray:
+    def tested(self) -> IntArray:
+        """The position of the bag behind each answer, through all the folds."""
         return np.concatenate([test for _, test in self.folds])
 
     @property
@@ -372,7 +315,7 @@ class Results:
         return self._guessing(self.answers, [n in self._guesses for n in self.methods], score)
 
     def _guessing(self, answers: list[Answers], rows: list[bool], score: Score) -> list[Answers]:
-        guess, guesses = self.target[self._tested].guess(score), np.array(rows)[:, None]
+        guess, guesses = self.target[self.tested].guess(score), np.array(rows)[:, None]
         return [
             replace(
                 fold,

@@ -135,20 +135,13 @@ def _measure(result: Results) -> Finding:
         "measure",
         "On held-out {bags}, the {score} is {value}, where guessing gets {chance}.",
         score=f"{score.title} for {result.positive}" if of_class else score.title,
-        value=score.write(row["mean"], row["low"], row["high"]).replace("(", "(95 % interval "),
+        value=stated(score, row),
         chance=score.write(result.chance),
     )
 
 
 def _covariates(table: pd.DataFrame, score: Score) -> Finding:
     both = table.loc["both"]
-    gain, low, high = both["gain"], both["gain_low"], both["gain_high"]
-    if score.is_share:
-        change = (
-            f"{100 * gain:+z.1f} points (95 % interval {100 * low:+z.1f} to {100 * high:+z.1f})"
-        )
-    else:
-        change = score.write(gain, low, high).replace("(", "(95 % interval ")
     kind, answer = (
         ("bags add", "add to what the covariates tell")
         if both["add"]
@@ -162,8 +155,25 @@ def _covariates(table: pd.DataFrame, score: Score) -> Finding:
         score=score.title,
         alone=score.write(table.at["covariates", "mean"]),
         both=score.write(both["mean"]),
-        change=change,
+        change=change(score, *both[["gain", "gain_low", "gain_high"]]),
     )
+
+
+def stated(score: Score, row: pd.Series) -> str:
+    """A score with its interval, from the `mean`, `low` and `high` of a row."""
+    return score.write(*row[["mean", "low", "high"]]).replace("(", "(95 % interval ")
+
+
+def change(score: Score, mean: float, low: float, high: float) -> str:
+    """A difference between two scores.
+
+    >>> from mibook.target.scores import CLASS_SCORES
+    >>> change(CLASS_SCORES["auc"], 0.012, -0.003, 0.027)
+    '+1.2 points (95 % interval -0.3 to +2.7)'
+    """
+    if score.is_share:
+        return f"{100 * mean:+z.1f} points (95 % interval {100 * low:+z.1f} to {100 * high:+z.1f})"
+    return "+" * bool(mean > 0) + score.write(mean, low, high).replace("(", "(95 % interval ")
 
 
 def _in_ten(share: float, chance: float) -> str:

@@ -11,13 +11,13 @@ from ..evaluation import METHODS, Comparison, holm
 from ..evaluation.entries import SCALINGS
 from ..evaluation.results import ENDS as SUFFIXES
 from ..evaluation.statistics import ALPHA
-from ..evaluation.verdict import in_their_words, method_title
+from ..evaluation.verdict import change, in_their_words, method_title
 from ..findings import Finding, Option
 from ..plots import colour, plot_intervals
 from ..plots.style import GREY
 from ..text import counted
 from .output import Report
-from .wording import ENDS, Words, capital, change, decimals, heading, in_units, listed, sentence
+from .wording import ENDS, Words, capital, decimals, heading, in_units, listed, sentence
 
 NOT_JUDGED = "This cannot be judged, since no method was shown to predict the {label}."
 UNFOLDED_ROWS = 15

@@ -13,13 +13,13 @@ from ..evaluation.instance_evidence import HIGH, InstanceEvidence, notable_bags
 from ..evaluation.populations import MOST_SIDES, Populations, PopulationSearch
 from ..evaluation.recovery import evidence_recovery, true_instances
 from ..evaluation.statistics import ALPHA
-from ..evaluation.verdict import in_their_words, method_title
+from ..evaluation.verdict import change, in_their_words, method_title
 from ..findings import Finding
 from ..plots import plot_evidence, plot_profile, plot_shares, plot_top_instances
 from ..text import interval, number, percent, quoted
 from .output import Report
 from .performance import TOO_SLOW
-from .wording import ENDS, Words, capital, change, decimals, heading, in_units, sentence
+from .wording import ENDS, Words, capital, decimals, heading, in_units, sentence
 
 N_MAPS, N_TOP, N_METADATA = 3, 10, 3
 MOST_POPULATIONS = 6

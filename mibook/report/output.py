@@ -103,8 +103,9 @@ class Report(Output):
         with warnings.catch_warnings(record=True) as caught:  # One for each letter and each format.
             self.figure(name, _laid_out(figure), table, text, cover=self._blocks is self._opening)
             if self.headless:
-                is_wide = figure.get_figwidth() > NARROW
-                wide, narrow = _draw(figure), _draw(at_width(figure, NARROW)) if is_wide else None
+                wide, narrow = _draw(figure), None
+                if figure.get_figwidth() > NARROW:
+                    narrow = _draw(_laid_out(at_width(figure, NARROW)))
                 self._save({f"{name}.svg": wide.svg} | exact_files(name, table))
                 links = [f"{name}.{kind}" for kind in ("csv", "pdf", "svg")]
                 self._blocks.append(page.picture(wide, narrow, text, links))
@@ -169,9 +170,10 @@ class Report(Output):
 
 def _laid_out(figure: Figure) -> Figure:
     """The figure with its layout fixed, which would otherwise be worked out for every format."""
-    with paper_style():
-        figure.draw_without_rendering()
-        figure.set_layout_engine("none")
+    with paper_style(), rc_context({"figure.constrained_layout.use": False}):
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
     return figure
 
 

@@ -7,7 +7,7 @@ from ..data.summary import Summary
 from ..evaluation import Comparison
 from ..evaluation.entries import Entry
 from ..evaluation.results import RESULT
-from ..evaluation.verdict import in_their_words
+from ..evaluation.verdict import in_their_words, stated
 from ..findings import Finding, Option
 from ..target import Classes
 from ..text import quoted
@@ -16,7 +16,7 @@ from .evidence import Evidence
 from .output import PARAGRAPH, Report
 from .plan import Plan
 from .study import Study
-from .wording import Words, listed, sentence, stated
+from .wording import Words, listed, sentence
 
 MOST_DOUBTS = 3
 

@@ -5,7 +5,7 @@ import pandas as pd
 from ..evaluation import Comparison, HeldOut
 from ..evaluation.statistics import ALPHA
 from ..evaluation.thresholds import Threshold
-from ..evaluation.verdict import method_title
+from ..evaluation.verdict import method_title, stated
 from ..findings import Finding, Option
 from ..plots import (
     class_colours,
@@ -22,7 +22,7 @@ from ..text import interval, number, p_value, percent, quoted
 from ..workbook.prediction import with_row_columns
 from .output import Report
 from .study import Study
-from .wording import ENDS, Words, capital, heading, in_units, listed, sentence, stated
+from .wording import ENDS, Words, capital, heading, in_units, listed, sentence
 
 QUESTION = "How often is it right, and where does it go wrong?"
 MOST_CURVES, MOST_NAMED = 8, 3
@@ -180,8 +180,8 @@ def show_threshold(out: Report, study: Study, wanted: float, threshold: Threshol
         if study.data.positive is None
         else None,
     )
-    shown = pd.DataFrame({"measure": rows.index, "value (95 % interval)": rows["mean"].to_numpy()})
-    shown["value (95 % interval)"] = [interval(*row) for row in rows[ENDS].to_numpy()]
+    cells = [interval(*row) for row in rows[ENDS].to_numpy()]
+    shown = pd.DataFrame({"measure": rows.index, "value (95 % interval)": cells})
     caption = "The score is the column of that name that mibook predict writes."
     table = threshold.table.assign(wanted=wanted, threshold=threshold.value)
     out.grid("threshold", table, caption, shown=shown)

@@ -5,13 +5,14 @@ from typing import Any
 import pandas as pd
 
 from ..evaluation import Comparison
+from ..evaluation.verdict import stated
 from ..findings import Finding, Option
 from ..target import Score
 from ..workbook.prediction import Prediction
 from .output import Report
 from .plan import MOST_LEVELS
 from .study import Study
-from .wording import ENDS, Words, decimals, heading, in_units, listed, sentence, stated
+from .wording import ENDS, Words, decimals, heading, in_units, listed, sentence
 
 FEW_VALUES = 6
 """A covariate of numbers has levels if it has no more values than this, as a batch number does."""

@@ -42,20 +42,3 @@ def in_units(table: pd.DataFrame, score: Score, columns: Iterable[str] = ENDS) -
 def decimals(score: Score) -> int | None:
     """For a table of `in_units`. An error has the label's units, and gets significant digits."""
     return None if score.has_units else 1 if score.is_share else 2
-
-
-def stated(score: Score, row: pd.Series) -> str:
-    """A score with its interval, from the `mean`, `low` and `high` of a row."""
-    return score.write(*row[ENDS]).replace("(", "(95 % interval ")
-
-
-def change(score: Score, mean: float, low: float, high: float) -> str:
-    """A difference between two scores.
-
-    >>> from mibook.target.scores import CLASS_SCORES
-    >>> change(CLASS_SCORES["auc"], 0.012, -0.003, 0.027)
-    '+1.2 points (95 % interval -0.3 to +2.7)'
-    """
-    if score.is_share:
-        return f"{100 * mean:+z.1f} points (95 % interval {100 * low:+z.1f} to {100 * high:+z.1f})"
-    return "+" * bool(mean > 0) + score.write(mean, low, high).replace("(", "(95 % interval ")
