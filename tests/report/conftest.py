@@ -33,7 +33,10 @@ def in_process(monkeypatch):
         return notebook
 
     monkeypatch.setattr("mibook.workbook.kernel.execute", execute)
-    monkeypatch.setattr("mibook.workbook.output.render", lambda *_: b"\x89PNG\r\n\x1a\n")
+    blank = b"\x89PNG\r\n\x1a\n"
+    monkeypatch.setattr(
+        "mibook.workbook.output.render_all", lambda _, kinds: dict.fromkeys(kinds, blank)
+    )
     monkeypatch.setattr("mibook.report.output._draw", lambda _: Drawing(b"<svg/>", 1))
     for step in ("_laid_out", "at_width"):
         monkeypatch.setattr(f"mibook.report.output.{step}", lambda figure, *_: figure)
