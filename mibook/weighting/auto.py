@@ -9,7 +9,6 @@ from ..bags import Bags, FloatArray
 from ..distances import estimate_seconds, keeps_table, map_nearest
 from .evidence import Evidence, presence
 from .hubs import MAX_PROBES, POWERS, best_correction, first_best, stratified_sample
-from .scores import score_and_spread
 
 RULES = [(sharpness, by_spread) for sharpness in (0, 0.5, 1, 2) for by_spread in (False, True)]
 MILD_RULES = [(0, False), (0.5, False)]
@@ -35,32 +34,33 @@ class AutoRule(NamedTuple):
         return np.exp(self.sharpness * z) / relative
 
 
-def choose_rule(
-    evidence: Evidence, center: float, scale: float, *, hubs: bool, mild: bool
+def best_rule(
+    evidence: Evidence, scores: FloatArray, spreads: FloatArray, *, hubs: bool, mild: bool
 ) -> AutoRule:
     """The rule under which `smd` best sets each training bag among others of its class."""
-    bags, (scores, spreads) = evidence.bags, score_and_spread(evidence)
-    usual = float(spreads[presence(bags)].mean()) or 1.0
+    bags, present = evidence.bags, presence(evidence.bags)
+    usual = float(spreads[present].mean()) or 1.0
     rules = [
-        AutoRule(sharpness, by_spread, center, scale, usual)
+        AutoRule(sharpness, by_spread, *center_and_scale(scores[present]), usual)
         for sharpness, by_spread in (MILD_RULES if mild else RULES)
     ]
     if bags.n_instances == len(bags):  # A lone instance's weight cancels.
         return rules[0]
+    probes = stratified_sample(evidence.codes)
+    rows, everyone = bags.rows_of(probes), np.arange(len(probes))
+    weights = np.array([rule.weights(scores[rows], spreads[rows]) for rule in rules])
+    sample = bags if len(probes) == len(bags) else bags[probes]
+    known = evidence.codes[probes], evidence.groups[1][probes], POWERS if hubs else POWERS[:1]
+    merits = [
+        best_correction(directed + directed.T, everyone, *known).merit
+        for directed in _directed_means(sample, weights, evidence)
+    ]
+    return rules[first_best(np.array(merits))]
 
-    def choose() -> AutoRule:
-        probes = stratified_sample(evidence.codes)
-        rows, everyone = bags.rows_of(probes), np.arange(len(probes))
-        weights = np.array([rule.weights(scores[rows], spreads[rows]) for rule in rules])
-        sample = bags if len(probes) == len(bags) else bags[probes]
-        known = evidence.codes[probes], evidence.groups[1][probes], POWERS if hubs else POWERS[:1]
-        merits = [
-            best_correction(directed + directed.T, everyone, *known).merit
-            for directed in _directed_means(sample, weights, evidence)
-        ]
-        return rules[first_best(np.array(merits))]
 
-    return evidence.recall(("rule", hubs, mild), choose)
+def center_and_scale(scores: FloatArray) -> tuple[float, float]:
+    """What standardises the scores. Equal scores all become 0."""
+    return scores.mean(), scores.std(ddof=1) if np.ptp(scores) else np.inf
 
 
 def tuning_seconds(bags: Bags) -> float:

@@ -14,7 +14,7 @@ from ..bags import Bags, BagsLike, FloatArray, IntArray, as_bags, check_same_fea
 from ..findings import Finding, InputError, Option
 from ..options import check_choice
 from ..target import REGRESSION, encode_labels, make_target
-from .auto import AutoRule, choose_rule
+from .auto import AutoRule, best_rule, center_and_scale
 from .evidence import Evidence, presence
 from .scores import Score, find_score, score_and_spread
 from .selection import check_selection, select_instances
@@ -176,12 +176,13 @@ class InstanceWeighting(BaseEstimator):
             scores[present & (codes == code) if self._score.per_class else present]
             for code in range(len(self._order))
         ]
-        self.center_ = np.array([pool.mean() for pool in pools])
-        self.scale_ = np.array([pool.std(ddof=1) if np.ptp(pool) else np.inf for pool in pools])
+        self.center_, self.scale_ = np.transpose([center_and_scale(pool) for pool in pools])
         if self._is_auto:
-            evidence, hubs = self._evidence(bags, is_training=True), self.wants_hubs_corrected
-            self.rule_ = choose_rule(
-                evidence, self.center_[0], self.scale_[0], hubs=hubs, mild=bool(self.mild)
+            evidence = self._evidence(bags, is_training=True)
+            hubs, mild = self.wants_hubs_corrected, bool(self.mild)
+            self.rule_ = evidence.recall(
+                ("rule", hubs, mild),
+                lambda: best_rule(evidence, *score_and_spread(evidence), hubs=hubs, mild=mild),
             )
         learned = self._learned(bags, self._codes, is_training=True)
         self._constant = 1.0 if self.selection else learned[present].mean()
