@@ -60,6 +60,9 @@ class Poll(NamedTuple):
 class NeighborVote(Classifying, DistanceModel):
     """Predicts the class with the most votes. Of tied classes, that of the nearest voter wins."""
 
+    predicts_likeliest = True
+    """`predict` names the class with the largest `predict_proba`, so one poll serves both."""
+
     def _voters(self, queries: Bags) -> tuple[FloatArray, IntArray]:
         """Each query's distance to each training bag, and how many votes that bag casts."""
         raise NotImplementedError
