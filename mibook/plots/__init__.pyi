@@ -25,6 +25,7 @@ from .style import NARROW as NARROW
 from .style import at_width as at_width
 from .style import new_figure as new_figure
 from .style import styled as styled
-from .weighting import plot_agreement as plot_agreement
+from .tables import plot_agreement as plot_agreement
+from .tables import plot_scores as plot_scores
 from .weighting import plot_nearest_distances as plot_nearest_distances
 from .weighting import plot_weighted_bags as plot_weighted_bags

@@ -1,11 +1,10 @@
-"""Instances under their weights, the distances behind a score, and agreement between scores."""
+"""Instances under their weights, and the distances behind a score."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
@@ -14,9 +13,9 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from ..bags import BoolArray, FloatArray
-from .labels import fit_by_line, text_width, wrap
-from .layout import Rows, add_legend, add_title, name_columns, new_panels
-from .style import GREY, PALETTE, WIDTH, new_figure, styled
+from .labels import fit_by_line, text_width
+from .layout import add_legend, add_title, new_panels
+from .style import PALETTE, WIDTH, new_figure, styled
 
 PICTURE = 0.3
 """The least size of a picture, in inches. A larger bag runs on to the next line."""
@@ -134,26 +133,3 @@ def plot_nearest_distances(
     names = ["X: bags of its class", "Y: bags of other classes"]
     add_legend(grid.figure, list(grid.axes[0].patches), names)
     return grid.label("Distance to a bag's nearest instance", "Share of the bags")
-
-
-@styled
-def plot_agreement(
-    correlations: pd.DataFrame, *, label: str = "Rank correlation", width: float = 5.2
-) -> Figure:
-    """A square table of correlations, as a heat map with its numbers."""
-    left = Rows.of(correlations.columns, width)
-    side = width - left.width - 0.8
-    figure, (ax,) = new_figure(width=width, height=max(side, left.height()) + 0.3)
-    colours = colormaps["RdBu"].with_extremes(bad=GREY)
-    figure.colorbar(
-        ax.imshow(correlations, cmap=colours, vmin=-1, vmax=1, aspect="auto"),
-        label=wrap(label, side),
-    )
-    for (row, column), value in np.ndenumerate(correlations.to_numpy()):
-        text = "–" if np.isnan(value) else f"{value:.2f}".replace("-", "−")
-        ink = "black" if abs(value) < 0.6 else "white"
-        if side / len(correlations) > 0.33:
-            ax.text(column, row, text, ha="center", va="center", color=ink)
-    name_columns(ax, range(len(correlations)), list(correlations.columns), side)
-    ax.set_yticks(range(len(correlations)), left.labels)
-    return figure

@@ -93,6 +93,7 @@ DRAW = {
         {f"Useful: bag {name}, instance 3": (WEIGHTS[0], WEIGHTS[1]) for name in IDS[:2]}
     ),
     "agreement": lambda: plots.plot_agreement(pd.DataFrame(np.eye(6), FEATURES, FEATURES)),
+    "scores": lambda: plots.plot_scores(pd.DataFrame(100 * np.eye(6), FEATURES, FEATURES)),
 }
 
 
