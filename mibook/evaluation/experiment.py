@@ -57,7 +57,7 @@ def compare(
         classifier whose cost the data's shape allows.
     cv : a number of stratified folds, a scikit-learn splitter, a list of (train, test) pairs, or
         one such pair. By default 10 folds, twice. No fold may split a group. A number of folds
-        leaves out the test bags of a data set that has a `split`.
+        leaves out the test bags of a data set that has a `split`, with their groups and copies.
     n_repeats : how often to repeat a number of folds.
     scoring : what the verdict goes by: "balanced_accuracy" (the default), "accuracy", "auc", "mcc"
         or "average_precision"; for numbers, "r2" (the default), "rmse", "mae" or "spearman".

@@ -143,6 +143,10 @@ class Samples:
         best, worst = self.score.best, self.score.worst
         share, step = (mean - worst) / (best - worst), self.step / (best - worst)
         spread = (share * (1 - share)).clip(0)
+        if self.score.by_class and worst < 0:
+            # Matthews' correlation grows as the root of a rare class's hits. Where there are none,
+            # the values show no spread, so the error is at least what half a hit would add.
+            error = np.maximum(error, np.sqrt(mean**2 + self.step / 2) - np.abs(mean))
         variance = (error**2 + 4 * spread * self._swing) / (best - worst) ** 2
         added = step * self.step / max(self.step, self.slip)
         return 1 / (variance / (spread + added) + self.drift * spread)

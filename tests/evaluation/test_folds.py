@@ -122,3 +122,11 @@ def test_a_level_is_held_out_with_the_groups_that_reach_into_it():
         "y": [[0, 1, 6, 7], [3, 4]],
         "z": [[0, 1, 2, 3], [5, 6]],
     }
+
+
+def test_a_test_set_keeps_its_groups_out_of_the_folds():
+    made = mibook.make_bags(n_bags=24, bag_size=3, n_groups=12)
+    data = mibook.Dataset(made.bags, made.labels, split=np.arange(24) == 0)
+    result = mibook.compare(data, methods="bag size", cv=2, nested=False)
+    used = np.union1d(*result.folds[0])
+    assert used.tolist() == np.flatnonzero(made.bags.groups != made.bags.groups[0]).tolist()
