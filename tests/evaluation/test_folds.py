@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
+import mibook
 from mibook import BagKNeighborsClassifier, Bags
 from mibook.evaluation import BagKFold, level_folds, make_folds
 from mibook.evaluation.folds import most_folds, shuffled
