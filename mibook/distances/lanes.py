@@ -65,15 +65,14 @@ def repeat(builder: Any, value: Any, count: int) -> Any:
     return shuffle(builder, single, single, [0] * count)
 
 
-def call(builder: Any, name: str, *values: Any) -> Any:
+def call(builder: Any, name: str, *values: Any, assume: tuple[str, ...] = ()) -> Any:
     """Call one of LLVM's floating-point intrinsics."""
     kind = values[0].type
     prefix = f"v{kind.count}" if isinstance(kind, ir.VectorType) else ""
     full_name = f"llvm.{name}.{prefix}{getattr(kind, 'element', kind).intrinsic_name}"
     signature = ir.FunctionType(kind, [kind] * len(values))
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, full_name), values
-    )
+    function = cgutils.get_or_insert_function(builder.module, signature, full_name)
+    return builder.call(function, values, fastmath=assume)
 
 
 class Pointer:
@@ -183,8 +182,23 @@ def _lanewise(operation: Callable[..., Any], *given: Any, dtype: Any = None) -> 
 
 
 @intrinsic
+def full(_: Any, value: Any) -> Any:
+    """One float64 number in every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return repeat(builder, args[0], WIDE)
+
+    return Lanes(types.float64, WIDE)(types.float64), emit
+
+
+@intrinsic
 def add(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(ir.IRBuilder.fadd, a, b)
+
+
+@intrinsic
+def subtract(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(ir.IRBuilder.fsub, a, b)
 
 
 @intrinsic
@@ -213,18 +227,19 @@ def root(_: Any, a: Any) -> Any:
     return _lanewise(lambda builder, value: call(builder, "sqrt", value), a)
 
 
-def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+def lesser(builder: Any, a: Any, b: Any) -> Any:
+    # LLVM would turn a comparison and a choice before a store into a masked store, which is slow.
+    return call(builder, "minnum", a, b, assume=("nnan", "nsz"))
 
 
 @intrinsic
 def smaller(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(_smaller, a, b)
+    return _lanewise(lesser, a, b)
 
 
 @intrinsic
 def larger(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(lambda ir_, x, y: ir_.select(ir_.fcmp_ordered(">", x, y), x, y), a, b)
+    return _lanewise(lambda ir_, x, y: call(ir_, "maxnum", x, y, assume=("nnan", "nsz")), a, b)
 
 
 @intrinsic
@@ -266,7 +281,7 @@ def least(_: Any, lanes: Any) -> Any:
         left = args[0]
         while half := left.type.count // 2:
             halves = (shuffle(builder, left, left, range(i, i + half)) for i in (0, half))
-            left = _smaller(builder, *halves)
+            left = lesser(builder, *halves)
         return builder.extract_element(left, I32(0))
 
     return lanes.dtype(lanes), emit

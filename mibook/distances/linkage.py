@@ -4,9 +4,10 @@ import numpy as np
 
 from ..bags import Bags, BagsLike, FloatArray, as_bags
 from . import reductions
-from .blocks import DIRECT_SIDE, Block, Pass
+from .blocks import Block, Pass
 from .matrix import Job, reduce_pass
 from .nearest import instance_distances
+from .workspace import SIDE
 
 GAMMA_SAMPLE = 500
 ROUNDING = 5e-13
@@ -39,13 +40,13 @@ def convolution(kernel: FloatArray) -> FloatArray:
 
 
 def _own_kernels(bags: Bags, job: Job) -> FloatArray:
-    sweep, own = Pass(bags, None, job.metric, "mean", job.gamma), np.empty(len(bags))
+    sweep = Pass(bags, None, job.metric, "mean", job.gamma, job.uses_products)
+    own = np.empty(len(bags))
 
-    def work(block: Block, _: Block) -> None:
+    def work(block: Block) -> None:
         own[block.bags] = reductions.mean(sweep.tables(block, block, both=False)[0]).diagonal()
 
-    blocks = sweep.ours.split(2 * DIRECT_SIDE, len(bags))
-    sweep.run(work, job.n_jobs, [(block, block) for block in blocks])
+    sweep.run(work, job.n_jobs, [(block,) for block in sweep.ours.split(2 * SIDE, len(bags))])
     return own
 
 

@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
-from ..bags import Bags, FloatArray, IntArray
-from .blocks import Block, Kind, Pass, Table, relative_weights
+from ..bags import Bags, FloatArray
+from . import abreast, reductions
+from .blocks import Block, Kind, Pass, Table, products_pay, relative_weights
 from .nearest import both_tables, find_tables
+from .reductions import Combine
 from .sharing import keeps_pair, slices_table
 from .tiles import transposed
-
-Combine: TypeAlias = Callable[[FloatArray, FloatArray, IntArray, IntArray], FloatArray]
-"""From the distances there and back, and the sizes of both bags, to a symmetric distance."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +26,28 @@ class Job:
     gamma: float | None = None
     pairing: str = "query"
     n_jobs: int | None = None
+    products: bool | None = None
+    """Whether sums use products. The parts of a job follow the whole, to give the same bits."""
 
     @property
     def columns(self) -> Bags:
         return self.bags if self.others is None else self.others
+
+    @property
+    def uses_products(self) -> bool:
+        return products_pay(self.columns) if self.products is None else self.products
+
+
+def reduce_nearest(
+    job: Job, k: int, combine: Combine | None = None, *, directed: bool = False
+) -> FloatArray:
+    """`reduce_pass` with `reductions.of_nearest`, by a faster way where the bags allow it."""
+    shared = slices_table(job.bags, job.others) or keeps_pair(job.bags, job.others)
+    if shared or not abreast.pays(job.bags, job.others, job.metric):
+        reduce = partial(reductions.of_nearest, k=k)
+        return reduce_pass(job, "nearest", reduce, combine, directed=directed)
+    sweep = Pass(job.bags, job.others, job.metric, "nearest")
+    return abreast.matrix(sweep, k, combine, job.n_jobs)
 
 
 def reduce_pass(
@@ -59,7 +75,8 @@ def reduce_pass(
     if tables := _remembered_tables(job, kind, both=combine is not None and not same):
         return settle(tables, same)[0]
 
-    sweep = Pass(job.bags, job.others, job.metric, kind, job.gamma)
+    products = kind == "mean" and job.uses_products
+    sweep = Pass(job.bags, job.others, job.metric, kind, job.gamma, products)
     out = np.empty((len(job.bags), len(job.columns)))
 
     def work(a: Block, b: Block) -> None:

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from ..bags import FloatArray
-from . import reductions
-from .matrix import Combine, Job, reduce_pass
+from .matrix import Job, reduce_nearest, reduce_pass
+from .reductions import LARGEST, MEAN, Combine, paired_mean
 
 PAIRINGS = ("query", "weighted", "nearest")
 
@@ -18,18 +18,18 @@ def _halfway(there: FloatArray, back: FloatArray, *_: object) -> FloatArray:
 
 
 def single(job: Job) -> FloatArray:
-    return reduce_pass(job, "nearest", partial(reductions.mean_of_smallest, k=1))
+    return reduce_nearest(job, 1)
 
 
 def hausdorff(job: Job) -> FloatArray:
-    return reduce_pass(job, "nearest", reductions.largest, lambda x, y, *_: np.maximum(x, y))
+    return reduce_nearest(job, LARGEST, lambda x, y, *_: np.maximum(x, y))
 
 
 def hmd(job: Job, combine: Combine | None = None) -> FloatArray:
     if job.pairing == "query":
-        return reduce_pass(job, "nearest", reductions.mean, combine, directed=not combine)
+        return reduce_nearest(job, MEAN, combine, directed=not combine)
     pulled = job.pairing == "weighted"
-    reduce = partial(reductions.paired_mean, pulled=pulled)
+    reduce = partial(paired_mean, pulled=pulled)
     return reduce_pass(
         job, "pulled" if pulled else "partner", reduce, combine, directed=not combine
     )
@@ -48,8 +48,7 @@ def smd_sum(job: Job) -> FloatArray:
 
 
 def k_hmd(job: Job, combine: Combine | None = None) -> FloatArray:
-    reduce = partial(reductions.mean_of_smallest, k=job.k)
-    return reduce_pass(job, "nearest", reduce, combine, directed=not combine)
+    return reduce_nearest(job, job.k, combine, directed=not combine)
 
 
 def k_smd(job: Job) -> FloatArray:

@@ -140,4 +140,5 @@ def _answer(
         return record.compute(job if ours is bags else replace(job, bags=ours, others=None))
 
     key = distance, metric, *options.items()
-    return shared_matrix(bags, others, key, compute, plain=not weighted and not thinned)
+    plain = not weighted and not thinned
+    return shared_matrix(bags, others, key, compute, plain=plain, solves=record.solves)

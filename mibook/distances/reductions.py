@@ -1,6 +1,7 @@
 """From a table of instances by bags to one number for each pair of bags."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -8,9 +9,20 @@ from ..bags import FloatArray, IntArray
 from ..runtime.jit import compiled
 from .blocks import Table
 
+Combine: TypeAlias = Callable[[FloatArray, FloatArray, IntArray, IntArray], FloatArray]
+"""From the distances there and back, and the sizes of both bags, to a symmetric distance."""
+MEAN, LARGEST = 0, -1
+
 
 def _result(table: Table) -> FloatArray:
     return np.zeros((len(table.offsets) - 1, table.values.shape[1]))
+
+
+def of_nearest(table: Table, k: int) -> FloatArray:
+    """The `MEAN` or the `LARGEST` of each bag's values, or the mean of its k smallest."""
+    if k == MEAN:
+        return mean(table)
+    return largest(table) if k == LARGEST else _of_smallest(table, k)
 
 
 def mean(table: Table) -> FloatArray:
@@ -22,7 +34,7 @@ def largest(table: Table) -> FloatArray:
     return _largest(table.values, table.offsets, _result(table))
 
 
-def mean_of_smallest(table: Table, k: int) -> FloatArray:
+def _of_smallest(table: Table, k: int) -> FloatArray:
     """The mean of each bag's k smallest values, or of all where it has fewer."""
     sizes = np.diff(table.offsets)
     k = min(k, int(sizes.max()))

@@ -4,26 +4,30 @@ A panel holds feature after feature, each as one vector with a lane per instance
 """
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ..runtime.jit import intrinsic
-from .lanes import I32, REGISTER_BYTES, REGISTERS, Pointer, call, repeat, shuffle
+from ..runtime.jit import inlined, intrinsic
+from .lanes import I32, REGISTER_BYTES, REGISTERS, WIDE, Pointer, call, lesser, repeat, shuffle
 
 HEIGHT, PANEL = 6, REGISTERS * REGISTER_BYTES // 8
 """The rows and the float64 columns of a register tile."""
 STRANDS = 8
 
 
-def _register_tile(step: Callable[..., Any]) -> Any:
+def _register_tile(step: Callable[..., Any], *, lanes: int = PANEL, least: bool = False) -> Any:
     """Make `sums(rows, first, last, length, panel, features, tile, stride, keep)`.
 
     It folds `step` over `range(*features)` for the rows from `first` on, which are `length` long;
-    past `last`, that row is repeated. `panel` and `tile` are pairs of an array and a position.
-    The sums replace the tile's values or, with `keep`, are added to them.
+    past `last`, that row is repeated. `panel`, which is as wide as `lanes` float64, and `tile` are
+    pairs of an array and a position. The sums replace the tile's values or, with `keep`, add to them.
+
+    With `least`, the tile keeps the smaller of each value and sum, and so does a line for the least
+    of each column. `tile` then has four parts, the last two for that line.
     """
 
     @intrinsic
@@ -39,13 +43,13 @@ def _register_tile(step: Callable[..., Any]) -> Any:
         stride: Any,
         keep: Any,
     ) -> Any:
-        width = PANEL * 64 // rows.dtype.bitwidth
-        count = width // REGISTERS
+        width = lanes * 64 // rows.dtype.bitwidth
+        count = REGISTER_BYTES * 8 // rows.dtype.bitwidth
 
         def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-            def address(kind: Any, pair: Any) -> Any:
-                array, position = cgutils.unpack_tuple(builder, pair)
-                return Pointer(context, builder, kind[0], array) + position
+            def address(kinds: Any, parts: Any, at: int = 0) -> Any:
+                array, position = cgutils.unpack_tuple(builder, parts)[at : at + 2]
+                return Pointer(context, builder, kinds[at], array) + position
 
             index = args[1].type
             data = Pointer(context, builder, rows, args[0])
@@ -75,7 +79,14 @@ def _register_tile(step: Callable[..., Any]) -> Any:
                 for key, cell in cells.items():
                     builder.store(plus(places[key].read(count), builder.load(cell)), cell)
             for key, cell in cells.items():
-                places[key].write(builder.load(cell))
+                value = builder.load(cell)
+                places[key].write(
+                    lesser(builder, value, places[key].read(count)) if least else value
+                )
+            for j in range(REGISTERS if least else 0):
+                line = address(tile, args[6], 2) + j * count
+                values = [builder.load(cells[i, j]) for i in range(HEIGHT)]
+                line.write(reduce(partial(lesser, builder), values, line.read(count)))
 
         index, triple = types.intp, types.UniTuple(types.intp, 3)
         return types.void(rows, index, index, index, panel, triple, tile, index, types.bool_), emit
@@ -92,7 +103,11 @@ def _add_gap(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
     return builder.fadd(so_far, call(builder, "fabs", builder.fsub(b, a)))
 
 
-def _add_products(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
+def _add_product(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
+    return call(builder, "fmuladd", a, b, so_far)
+
+
+def _add_code_products(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
     """Each 32-bit lane holds two 16-bit codes. x86 has one instruction for all of this."""
     count = 2 * a.type.count
     halves, wholes = ir.VectorType(ir.IntType(16), count), ir.VectorType(I32, count)
@@ -103,7 +118,27 @@ def _add_products(builder: Any, a: Any, b: Any, so_far: Any) -> Any:
 
 sum_squares = _register_tile(_add_square)
 sum_gaps = _register_tile(_add_gap)
-sum_products = _register_tile(_add_products)
+_wide_squares = _register_tile(_add_square, lanes=WIDE)
+least_squares = _register_tile(_add_square, lanes=WIDE, least=True)
+_wide_gaps = _register_tile(_add_gap, lanes=WIDE)
+sum_products = _register_tile(_add_product)
+sum_code_products = _register_tile(_add_code_products)
+
+
+@inlined
+def to_lanes(points: Any, start: int, end: int, panel: Any, gaps: bool, out: Any) -> None:
+    """A vector of Σ(a − b)², or Σ|a − b|, from each of these rows to a panel one vector wide.
+
+    `out` needs room for whole register tiles.
+    """
+    d = points.shape[1]
+    for i in range(start, end, HEIGHT):
+        for j in range(0, WIDE, PANEL):
+            part, tile = (panel[0], panel[1] + j), (out, (i - start) * WIDE + j)
+            if gaps:
+                _wide_gaps(points, i, end - 1, d, part, (0, d, 1), tile, WIDE, False)
+            else:
+                _wide_squares(points, i, end - 1, d, part, (0, d, 1), tile, WIDE, False)
 
 
 @intrinsic

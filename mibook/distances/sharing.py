@@ -1,7 +1,8 @@
 """Which passes over the instances are shared between the subsets of shared bags.
 
 What sees neither labels nor weights is computed once for the whole collection and sliced, if it is
-small enough to hold. Anything else is remembered as it was asked for.
+small enough to hold and not far larger than what is asked. Anything else is remembered as it was
+asked for.
 """
 
 from collections.abc import Callable, Hashable
@@ -9,21 +10,31 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from ..bags import Bags, FloatArray, IntArray
+from ..bags.sharing import digest
 
 HELD_ENTRIES = 2**24
 """The largest table that is held whole unless it is asked for."""
 CHEAP_TERMS = 200
 """Below this many terms per entry of the nearest table, a new pass is as fast as a slice."""
+LEAST_SHARE = 0.4
+"""Bags that hold less of the whole's instances than this get a pass of their own."""
+QUICK_TERMS = 1e10
+"""A pass of fewer terms takes a moment, and so is made over the whole whatever is asked."""
 
 
-def _place(bags: Bags, others: Bags | None) -> tuple[Bags, IntArray, IntArray] | None:
+def _place(
+    bags: Bags, others: Bags | None, *, solves: bool = False
+) -> tuple[Bags, IntArray, IntArray] | None:
     """The whole to make a pass over, and the positions of `bags` and `others` in it."""
     place = bags.place(others or bags)
     if not place or place[0].has_missing or not place[0].in_memory:
         return None
     whole, ours, theirs = place
-    if whole.is_large and 2 * len(ours) * len(theirs) < len(whole):
-        return None  # Less than any fold asks for: a look at a few bags must not cost hours.
+    if solves or whole.n_instances**2 * (whole.n_features + 16) > QUICK_TERMS:
+        if whole.sizes[np.union1d(ours, theirs)].sum() < LEAST_SHARE * whole.n_instances:
+            return None
+        if whole.is_large and 2 * len(ours) * len(theirs) < len(whole):
+            return None  # Less than any fold asks for: a look at a few bags must not cost hours.
     return whole.with_weights(None), ours, theirs
 
 
@@ -60,10 +71,14 @@ def shared_tables(
     tables = whole.recall(key, lambda: compute(whole, None))
     if all(np.array_equal(each, np.arange(len(whole))) for each in (ours, theirs)):
         return tables
-    rows = whole.rows_of(ours)
-    if len(ours) < len(theirs):
-        return [table.take(rows, axis=0).take(theirs, axis=1) for table in tables]
-    return [table.take(theirs, axis=1).take(rows, axis=0) for table in tables]
+
+    def take() -> list[FloatArray]:
+        rows = whole.rows_of(ours)
+        if len(ours) < len(theirs):
+            return [table.take(rows, axis=0).take(theirs, axis=1) for table in tables]
+        return [table.take(theirs, axis=1).take(rows, axis=0) for table in tables]
+
+    return whole.recall((key, digest(ours, theirs)), take)  # Every score of a fold asks again.
 
 
 def shared_matrix(
@@ -73,11 +88,15 @@ def shared_matrix(
     compute: Callable[[Bags, Bags | None], FloatArray],
     *,
     plain: bool,
+    solves: bool,
 ) -> FloatArray:
-    """`compute(bags, others)`, for a matrix of bags by bags. `plain`: no weight matters."""
+    """`compute(bags, others)`, for a matrix of bags by bags.
+
+    `plain`: no weight matters. `solves`: it takes much longer than a pass.
+    """
     if not bags.is_shared:
         return compute(bags, others)
-    place = _place(bags, others) if plain else None
+    place = _place(bags, others, solves=solves) if plain else None
     if not place or len(place[0]) ** 2 > HELD_ENTRIES:
         return bags.recall(key, lambda: compute(bags, others), against=others).copy()
     whole, ours, theirs = place

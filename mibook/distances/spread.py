@@ -43,7 +43,8 @@ def spread(
         if same and symmetric:
             out[theirs, ours] = result[0].T
 
-    options = compute, {name: getattr(job, name) for name in ("metric", "k", "gamma", "pairing")}
+    settings = {name: getattr(job, name) for name in ("metric", "k", "gamma", "pairing")}
+    options = compute, settings | {"products": job.uses_products}
     jobs = [(len(parts), *dict.fromkeys(pair)) for pair in pairs]
     map_jobs(_rectangle, [*parts, options], jobs, take, n_jobs=job.n_jobs, title="Distances")
     return out

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from ..bags import Bags, FloatArray
-from . import linkage, minimum, shares, transport
+from . import linkage, minimum, shares, transport, trees
 from .matrix import Job
 from .metrics import METRICS
 
@@ -44,7 +44,10 @@ class Distance:
 
     def seconds(self, bags: Bags, others: Bags) -> float:
         """Roughly what one core needs for the distances from `bags` to `others`."""
-        seconds = bags.n_instances * others.n_instances * (bags.n_features + 16) * 1.6e-11
+        n_pairs: float = bags.n_instances * others.n_instances
+        if self.from_table:
+            n_pairs = min(n_pairs, trees.usual_effort(bags, others))
+        seconds = n_pairs * (bags.n_features + 16) * 1.6e-11
         if self.solving:
             per_pair, per_entry = self.solving
             entries = (bags.sizes**1.1).sum() * (others.sizes**1.1).sum()

@@ -47,28 +47,42 @@ def emd(job: Job) -> FloatArray:
     return _each_pair(job, partial(_least_cost, weighted=weighted))
 
 
-def _least_cost(costs: FloatArray, ours: FloatArray, theirs: FloatArray, weighted: bool) -> float:
-    n, m = costs.shape
+class _Masses(NamedTuple):
+    """A bag's weights, scaled without rounding: the solver's test for equal totals is absolute."""
+
+    each: FloatArray
+    total: float
+
+    @classmethod
+    def of(cls, weights: FloatArray) -> "_Masses":
+        total, exponent = math.frexp(weights.sum())
+        return cls(np.ldexp(weights, -exponent), total)
+
+
+def _least_cost(costs: FloatArray, ours: _Masses, theirs: _Masses, weighted: bool) -> float:
+    (n, m), mass = costs.shape, ours.total * theirs.total
     if n == 1 or m == 1:  # There is only one plan.
-        return float(ours @ costs @ theirs / (ours.sum() * theirs.sum()))
+        return float(ours.each @ costs @ theirs.each / mass)
     if n == m and not weighted:  # Between equal masses, some best plan is one-to-one.
         return _assign(costs)
     # Multiplying to equal totals keeps whole masses whole, and so every flow exact.
-    ours, theirs = _near_one(ours), _near_one(theirs)
-    return _transport(costs, ours * theirs.sum(), theirs * ours.sum(), weighted)
+    return _transport(costs, ours.each * theirs.total, theirs.each * ours.total, mass, weighted)
 
 
-def _transport(costs: FloatArray, ours: FloatArray, theirs: FloatArray, weighted: bool) -> float:
+def _transport(
+    costs: FloatArray, ours: FloatArray, theirs: FloatArray, mass: float, weighted: bool
+) -> float:
     """The cost per unit of the best plan, even where that is tiny beside the largest cost.
 
     One round is the rule. If its result is not `RESOLVED`, the solver could not tell the small
     costs apart, so the next round caps the large ones at a lower ceiling. A plan that is best
     under the cap, and uses no capped route, is best without it too.
     """
-    mass, ceiling = ours.sum(), costs.max()
-    result, reduced, capped = 0.0, costs, costs
+    result, ceiling, reduced, capped = 0.0, costs.max(), costs, costs
     while ceiling > 0:
         plan = _solve(capped / ceiling, ours, theirs)
+        if capped is costs and (total := np.vdot(plan.flows, costs) / mass) > RESOLVED * ceiling:
+            return float(total)
         used = _real_flows(plan.flows, ours, theirs) if weighted else plan.flows > 0
         if capped is not costs and reduced[used].max() > ceiling:
             break  # The cap was too low, so the last round's result stands.
@@ -110,11 +124,6 @@ def _solve(costs: FloatArray, ours: FloatArray, theirs: FloatArray) -> _Plan:
     return _Plan(flows, leaving, arriving)
 
 
-def _near_one(masses: FloatArray) -> FloatArray:
-    """Scaled without rounding. The solver's test that both sides weigh the same is absolute."""
-    return np.ldexp(masses, -math.frexp(masses.sum())[1])
-
-
 def _real_flows(flows: FloatArray, ours: FloatArray, theirs: FloatArray) -> BoolArray:
     """Which flows are more than the rounding errors that fractional masses leave on far routes."""
     capacity, usual = np.minimum.outer(ours, theirs), ours.sum() / sum(flows.shape)
@@ -144,10 +153,8 @@ def _assign(costs: FloatArray) -> float:
     return float(costs[linear_sum_assignment(costs)].sum() / min(costs.shape))
 
 
-def _each_pair(
-    job: Job, solve: Callable[[FloatArray, FloatArray, FloatArray], float]
-) -> FloatArray:
-    """`solve(costs, our weights, their weights)` for each pair of bags."""
+def _each_pair(job: Job, solve: Callable[[FloatArray, _Masses, _Masses], float]) -> FloatArray:
+    """`solve(costs, our masses, their masses)` for each pair of bags."""
     n, m = int(job.bags.sizes.max()), int(job.columns.sizes.max())
     check_memory(
         BYTES_PER_PAIR * n * m,
@@ -160,11 +167,11 @@ def _each_pair(
     def work(pair: tuple[Block, Block]) -> None:
         a, b = pair
         costs, columns = sweep.instance_distances(a, b), _runs(b)
-        for i, row in _runs(a):
+        for i, row, ours in _runs(a):
             check_stopped()
-            for j, column in columns:
+            for j, column, theirs in columns:
                 if not sweep.same or i < j:
-                    out[i, j] = solve(costs[row, column], a.weights[row], b.weights[column])
+                    out[i, j] = solve(costs[row, column], ours, theirs)
                     if sweep.same:
                         out[j, i] = out[i, j]
 
@@ -173,7 +180,8 @@ def _each_pair(
     return out
 
 
-def _runs(block: Block) -> list[tuple[int, slice]]:
-    """Each bag's position in its collection, and its rows in the block."""
+def _runs(block: Block) -> list[tuple[int, slice, _Masses]]:
+    """Each bag's position in its collection, its rows in the block, and its masses."""
     offsets = block.side.offsets.tolist()
-    return list(enumerate(map(slice, offsets, offsets[1:]), block.bags.start))
+    runs = enumerate(map(slice, offsets, offsets[1:]), block.bags.start)
+    return [(position, rows, _Masses.of(block.weights[rows])) for position, rows in runs]

@@ -1,4 +1,4 @@
-"""What one call of `tiles.scan` reads and writes, and how much memory each part needs."""
+"""What a pass over two blocks reads and writes, and how much memory each part needs."""
 
 from typing import Any, NamedTuple
 
@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 
 from ..bags import FloatArray, IntArray
 from .lanes import WIDE
-from .registers import HEIGHT
 
+SIDE = 96
+"""Of a tile, which so holds whole register tiles on every target."""
 CACHE_LINE = 64
 LONGEST_VECTOR = 2 * WIDE
 """The lanes of 32-bit numbers. Kernels load whole vectors, so lengths are multiples of this."""
-MEASURED_SHARE = 0.2
-"""If screening leaves more of a tile's pairs than this, computing the whole tile is faster."""
 
 
 class Side(NamedTuple):
@@ -25,11 +24,7 @@ class Side(NamedTuple):
     weights: FloatArray
     """Each instance's factor, in a sum or in the search for the least product."""
     totals: FloatArray
-    """For the Tanimoto distance, the sum of each instance's features."""
-    codes: NDArray[np.int32]
-    norms: NDArray[np.int32]
-    pulls: NDArray[np.float32]
-    """The factors on coded distances that rank instances as `weights` do."""
+    """For each instance: the sum of its features for Tanimoto, or of their squares for products."""
 
     @property
     def n_instances(self) -> int:
@@ -45,7 +40,6 @@ class Lines(NamedTuple):
 
     values: FloatArray
     partners: FloatArray
-    bounds: NDArray[np.float32]
     stride: int
 
 
@@ -54,6 +48,8 @@ class Plan(NamedTuple):
     gaps: bool
     """Sum |a − b|, and not (a − b)²."""
     tanimoto: bool
+    products: bool
+    """Sum a × b, and expand that to the squared distance."""
     form: int
     factor: float
     early: bool
@@ -62,68 +58,37 @@ class Plan(NamedTuple):
     same: bool
     """The rows are the columns."""
     skip_own: bool
-    side: int
-    error: float
-    """The bound on a coded distance's error; 0 turns screening off."""
 
 
 class Scratch(NamedTuple):
     panels: FloatArray
     """The columns' instances, rearranged for `registers`."""
-    tile: FloatArray
-    """One strip of exact distances."""
+    strip: FloatArray
     flipped: FloatArray
-    code_panels: NDArray[np.int32]
-    products: NDArray[np.int32]
-    """Of codes, for one register tile's rows."""
-    rough: NDArray[np.float32]
-    """A whole tile of coded distances."""
-    rough_flipped: NDArray[np.float32]
-    hits: IntArray
-    """Pairs of a row and a bit mask of the columns for which it may be nearest."""
-    our_rows: NDArray[np.int32]
-    """With `their_rows`, the pairs that are to be measured exactly."""
-    their_rows: NDArray[np.int32]
 
 
 def _whole_vectors(count: int) -> int:
     return -(-count // LONGEST_VECTOR) * LONGEST_VECTOR
 
 
-def _allocate(**wanted: tuple[int, type]) -> dict[str, NDArray[Any]]:
+def allocate(**wanted: tuple[int, type]) -> dict[str, NDArray[Any]]:
     """Arrays by name, length and type. They are cut from one allocation, at cache lines."""
-    sizes = {name: _whole_vectors(n) * np.dtype(t).itemsize for name, (n, t) in wanted.items()}
-    memory = np.empty(sum(sizes.values()) + CACHE_LINE * (len(sizes) + 1), np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    arrays: dict[str, NDArray[Any]] = {}
-    for name, size in sizes.items():
-        arrays[name] = memory[start : start + size].view(wanted[name][1])
-        start += size + CACHE_LINE  # The gap keeps equal arrays from competing for a cache set.
-    return arrays
+    places, end = {}, 0
+    for name, (length, kind) in wanted.items():
+        size = _whole_vectors(length) * np.dtype(kind).itemsize
+        places[name] = end, size, kind
+        end += size + CACHE_LINE  # The gap keeps equal arrays from competing for a cache set.
+    memory = np.empty(end, np.uint8)
+    memory = memory[-memory.ctypes.data % CACHE_LINE :]
+    return {name: memory[at : at + size].view(kind) for name, (at, size, kind) in places.items()}
 
 
-def make_scratch(plan: Plan) -> Scratch:
-    """What only screening needs is empty without it."""
-    side, screened = plan.side, plan.error > 0
-    strip, coded_side = side * WIDE, side * screened
-    most_measured = int(coded_side**2 * MEASURED_SHARE)
-    scratch = Scratch(
-        **_allocate(
-            panels=(side * plan.n_features, np.float64),
-            # Screening borrows the tile for its exact distances, one for each listed pair.
-            tile=(max(strip, most_measured), np.float64),
-            flipped=(strip, np.float64),
-            code_panels=(coded_side * ((plan.n_features + 1) // 2), np.int32),
-            products=(HEIGHT * LONGEST_VECTOR * screened, np.int32),
-            rough=(coded_side**2, np.float32),
-            rough_flipped=(coded_side**2, np.float32),
-            hits=(2 * coded_side, np.int64),
-            our_rows=(most_measured, np.int32),
-            their_rows=(most_measured, np.int32),
-        )
-    )
-    for computed_on in scratch.panels, scratch.tile, scratch.flipped:
-        computed_on.fill(0)  # Subnormal numbers left in unused lanes would be slow.
+def make_scratch(n_features: int) -> Scratch:
+    strip = SIDE * WIDE, np.float64
+    panels = SIDE * n_features, np.float64
+    scratch = Scratch(**allocate(panels=panels, strip=strip, flipped=strip))
+    for array in scratch:
+        array.fill(0)  # Subnormal numbers left in unused lanes would be slow.
     return scratch
 
 
@@ -131,17 +96,13 @@ def make_lines(plan: Plan, n_instances: int, n_bags: int, *, with_partners: bool
     """A line for each bag with an entry for each instance, before any pair is seen."""
     # An odd number of cache lines per line keeps the lines from competing for one cache set.
     stride = _whole_vectors(n_instances) + CACHE_LINE // 8
-    arrays = _allocate(
-        values=(n_bags * stride, np.float64),
-        partners=(n_bags * stride * with_partners, np.float64),
-        bounds=(n_bags * stride * (plan.error > 0), np.float32),
-    )
+    size = n_bags * stride
+    arrays = allocate(values=(size, np.float64), partners=(size * with_partners, np.float64))
     lines = Lines(**arrays, stride=stride)
     lines.values.fill(0 if plan.summing else np.inf)
     lines.partners.fill(0)
-    lines.bounds.fill(np.inf)
     return lines
 
 
-NO_LINES = Lines(np.empty(0), np.empty(0), np.empty(0, np.float32), 0)
+NO_LINES = Lines(np.empty(0), np.empty(0), 0)
 """Stands for a direction that is not wanted."""

@@ -19,6 +19,8 @@ intrinsic: Any = extending.intrinsic
 """Marks a function that writes LLVM IR. Callers leave out its first argument."""
 inner: Any = extending.register_jitable(error_model="numpy", _nrt=False)
 """Marks a function that only compiled code calls, and that allocates nothing."""
+inlined: Any = extending.register_jitable(error_model="numpy", _nrt=False, forceinline=True)
+"""Marks an `inner` function that is too short to be worth a call."""
 
 
 def _is_constant(value: object) -> bool:

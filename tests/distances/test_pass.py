@@ -23,6 +23,8 @@ from mibook.distances import (
     nearest,
     nearest_partners,
     nearest_table,
+    screening,
+    sharing,
     tiles,
 )
 from mibook.distances.lanes import WIDE
@@ -55,7 +57,7 @@ def test_screening_changes_no_bit(kind, n_features, rng, monkeypatch):
     bags = draw(rng, kind, n_features)
 
     def everything(screen):
-        monkeypatch.setattr(blocks, "screening_pays", lambda *_: screen)
+        monkeypatch.setattr(screening, "pays", lambda *_: screen)
         results = [nearest_table(bags), nearest_partners(bags), nearest_table(bags[:2], bags[2:])]
         results.append(pairwise_distances(bags.with_weights(None), distance="complete"))
         for metric in ("euclidean", "sqeuclidean", "cosine"):
@@ -74,14 +76,14 @@ def test_screening_changes_no_bit(kind, n_features, rng, monkeypatch):
 def test_a_bag_may_end_anywhere_in_a_tile(rng):
     points = rng.normal(size=(300, 2))
     between = cdist(points, points)
-    for end in range(blocks.DIRECT_SIDE, 2 * blocks.DIRECT_SIDE + 1):
+    for end in range(blocks.SIDE, 2 * blocks.SIDE + 1):
         wanted = np.minimum.reduceat(between, [0, 50, end], axis=1)
         assert_allclose(nearest_table(np.split(points, [50, end])), wanted, rtol=1e-13)
 
 
 def test_large_bags_of_many_features_are_screened(rng):
     sweep = blocks.Pass(draw(rng, n_features=200), None, "euclidean", "nearest")
-    assert len(sweep.blocks[0][0].side.codes)
+    assert sweep.blocks[0][0].codes
 
 
 @pytest.mark.parametrize("name", DISTANCES)
@@ -125,6 +127,17 @@ def test_shared_bags_need_one_pass_for_all_subsets_and_weights(rng, monkeypatch)
     assert len(passes) == 1
 
 
+@pytest.mark.parametrize("name", ["smd", "average", "matching"])
+def test_a_few_shared_bags_get_no_pass_over_all(name, rng, monkeypatch):
+    shared = draw(rng, n_features=4, sizes=[20] * 12).with_weights(None).shared()
+    passed, start = [], blocks.Pass.__init__
+    monkeypatch.setattr(sharing, "QUICK_TERMS", 0)
+    monkeypatch.setattr(blocks.Pass, "__init__", lambda *a: passed.append(len(a[1])) or start(*a))
+    for rows, columns in ([0], [1, 2]), ([0], range(1, 12)), ([3, 4], range(6, 12)):
+        pairwise_distances(shared[rows], shared[columns], name)
+    assert passed == [1, 12]
+
+
 @pytest.mark.parametrize("held", [0, 2**24], ids=["in-parts", "whole"])
 def test_the_nearest_table_skips_absent_partners_but_no_row(held, rng, monkeypatch):
     monkeypatch.setattr(nearest, "HELD_ENTRIES", held)
@@ -151,7 +164,7 @@ def test_threads_and_forked_processes_may_call_at_once(rng):
 
 
 def test_an_interrupt_abandons_a_pass_in_mid_block(rng, monkeypatch):
-    bags, scan = draw(rng), tiles.scan
+    bags, scan = draw(rng, n_features=5), tiles.scan
     started, ended, seen = threading.Event(), threading.Event(), []
 
     def held_scan(*args):
@@ -204,7 +217,7 @@ def test_shared_queries_need_one_pass_against_plain_bags(name, rng, monkeypatch)
     queries, plain = bags[:3].shared(), bags[3:]
     wanted = pairwise_distances(bags[:3], plain, name)
     pairwise_distances(queries, plain, "single")
-    monkeypatch.setattr(tiles, "scan", None)
+    monkeypatch.setattr(blocks.Pass, "__init__", None)
     assert_array_equal(pairwise_distances(queries, plain, name), wanted)
 
 
@@ -224,4 +237,4 @@ if CHECKED:
 
     def test_a_checked_vector_refuses_to_overrun():
         with pytest.raises(IndexError):
-            tiles.by_instance(np.zeros(WIDE - 1), 1, tiles.PLAIN, 1.0, np.empty((1, 1)))
+            tiles.finish(np.zeros(WIDE - 1), tiles.PLAIN, 1.0)
