@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..bags import Bags, FloatArray, IntArray
-from ..runtime.jit import compiled, inlined, inner
+from ..runtime.jit import in_place, inlined, inner
 from ..runtime.parallel import check_stopped, stop_flag
 from . import lanes as v
 from .blocks import FEWEST_BLOCKS, Collection, Pass, cut
@@ -123,7 +123,7 @@ def matrix(sweep: Pass, k: int, combine: Combine | None, n_jobs: int | None) -> 
     return out
 
 
-@compiled
+@in_place
 def _meet(
     rows: _Sorted,
     columns: _Sorted,
@@ -255,7 +255,7 @@ def _reduce(
     return v.divide(total, mass)
 
 
-@compiled
+@in_place
 def _place(
     there: Any, back: Any, row_ids: IntArray, column_ids: IntArray, area: Any, same: bool, out: Any
 ) -> None:

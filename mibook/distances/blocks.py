@@ -52,7 +52,7 @@ class Table(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A run of whole bags: their positions, their rows, their weights, and what the kernels read."""
+    """A run of whole bags: their positions, rows and weights, and what the kernels read."""
 
     bags: slice
     rows: slice

@@ -24,7 +24,8 @@ def _register_tile(step: Callable[..., Any], *, lanes: int = PANEL, least: bool 
 
     It folds `step` over `range(*features)` for the rows from `first` on, which are `length` long;
     past `last`, that row is repeated. `panel`, which is as wide as `lanes` float64, and `tile` are
-    pairs of an array and a position. The sums replace the tile's values or, with `keep`, add to them.
+    pairs of an array and a position. The sums replace the tile's values or, with `keep`, are
+    added to them.
 
     With `least`, the tile keeps the smaller of each value and sum, and so does a line for the least
     of each column. `tile` then has four parts, the last two for that line.

@@ -1,7 +1,7 @@
 """Which passes over the instances are shared between the subsets of shared bags.
 
-What sees neither labels nor weights is computed once for the whole collection and sliced, if it is
-small enough to hold and not far larger than what is asked. Anything else is remembered as it was
+What depends on no weights but the collection's own is computed once for the whole and sliced, if it
+is small enough to hold and not far larger than what is asked. Anything else is remembered as it was
 asked for.
 """
 
@@ -35,7 +35,7 @@ def _place(
             return None
         if whole.is_large and 2 * len(ours) * len(theirs) < len(whole):
             return None  # Less than any fold asks for: a look at a few bags must not cost hours.
-    return whole.with_weights(None), ours, theirs
+    return whole, ours, theirs
 
 
 def keeps_table(bags: Bags) -> bool:
@@ -67,7 +67,7 @@ def shared_tables(
     place = _place(bags, others)
     if not place or not keeps_table(place[0]):
         return compute(bags, others)
-    whole, ours, theirs = place
+    whole, ours, theirs = place[0].with_weights(None), *place[1:]
     tables = whole.recall(key, lambda: compute(whole, None))
     if all(np.array_equal(each, np.arange(len(whole))) for each in (ours, theirs)):
         return tables
@@ -96,8 +96,19 @@ def shared_matrix(
     """
     if not bags.is_shared:
         return compute(bags, others)
-    place = _place(bags, others, solves=solves) if plain else None
-    if not place or len(place[0]) ** 2 > HELD_ENTRIES:
-        return bags.recall(key, lambda: compute(bags, others), against=others).copy()
-    whole, ours, theirs = place
-    return whole.recall(key, lambda: compute(whole, None)).take(ours, axis=0).take(theirs, axis=1)
+    place = _place(bags, others, solves=solves)
+    if place and len(place[0]) ** 2 <= HELD_ENTRIES:
+        whole, ours, theirs = place
+        if plain or (_inherits(bags, whole, ours) and _inherits(others or bags, whole, theirs)):
+            whole = whole.with_weights(None) if plain else whole
+            matrix = whole.recall(key, lambda: compute(whole, None))
+            return matrix.take(ours, axis=0).take(theirs, axis=1)
+    return bags.recall(key, lambda: compute(bags, others), against=others).copy()
+
+
+def _inherits(bags: Bags, whole: Bags, positions: IntArray) -> bool:
+    """Whether the bags' weights are those of the whole, as prototypes' are, and none is 0."""
+    weights = whole.instance_weights
+    if weights is None or bags.instance_weights is None or not weights.all():
+        return False
+    return np.array_equal(bags.instance_weights, weights[whole.rows_of(positions)])

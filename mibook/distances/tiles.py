@@ -20,8 +20,8 @@ from typing import Any
 
 import numpy as np
 
-from ..bags import FloatArray
-from ..runtime.jit import compiled, inner
+from ..bags import FloatArray, frozen
+from ..runtime.jit import in_place, inner
 from . import lanes as v
 from .lanes import REGISTER_BYTES, WIDE
 from .registers import (
@@ -47,7 +47,7 @@ CANCELLED = 2.0**-8
 """A squared distance below this share of ‖a‖² + ‖b‖² is not taken from products."""
 
 
-@compiled
+@in_place
 def scan(
     rows: Side, columns: Side, down: Lines, across: Lines, plan: Plan, work: Scratch, stop: Any
 ) -> None:
@@ -82,7 +82,7 @@ def scan(
 def by_instance(lines: FloatArray, stride: int, shape: tuple[int, ...]) -> FloatArray:
     """Lines of this stride as a table of instances by bags."""
     table = np.empty(shape)
-    _transpose(lines, stride, table)
+    _transpose(lines, stride, *shape, table.ravel())
     return table
 
 
@@ -91,10 +91,9 @@ def transposed(table: FloatArray) -> FloatArray:
     return by_instance(table.ravel(), table.shape[1], table.shape[::-1])
 
 
-@compiled
-def _transpose(values: FloatArray, stride: int, out: FloatArray) -> None:
-    width, height = out.shape
-    flip(values, 0, stride, height, width, out.reshape(out.size), 0, height)
+@in_place
+def _transpose(values: FloatArray, stride: int, width: int, height: int, out: FloatArray) -> None:
+    flip(values, 0, stride, height, width, out, 0, height)
 
 
 @inner
@@ -105,7 +104,7 @@ def _finish(values: FloatArray, count: int, form: int, factor: float) -> None:
         v.store(values, at, v.decay(x) if form == GAUSSIAN else x)
 
 
-@compiled
+@in_place
 def finish(values: FloatArray, form: int, factor: float) -> None:
     """Turn x into factor × |x|, factor × √|x| or exp(factor × x), in whole vectors."""
     _finish(values, len(values), form, factor)
@@ -169,13 +168,17 @@ def _sum_strip(
                     sum_squares(points, top + i, last, d, panel, features, out, WIDE, strand > 0)
 
 
-@compiled
 def squared_lengths(points: FloatArray, centre: FloatArray) -> FloatArray:
     """Each instance's squared distance from `centre`."""
-    lengths, d = np.empty(len(points)), len(centre)
-    for i in range(len(points)):
-        lengths[i] = squared_distance(points, i * d, centre, 0, d)
+    lengths = np.empty(len(points))
+    _squared_lengths(points.ravel(), frozen(centre), lengths)
     return lengths
+
+
+@in_place
+def _squared_lengths(points: FloatArray, centre: FloatArray, out: FloatArray) -> None:
+    for i in range(len(out)):
+        out[i] = squared_distance(points, i * len(centre), centre, 0, len(centre))
 
 
 @inner

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..bags import Bags, FloatArray, IntArray
-from ..runtime.jit import compiled, inner
+from ..runtime.jit import in_place, inner
 from ..runtime.parallel import stop_flag
 from . import lanes as v
 from .lanes import WIDE
@@ -102,7 +102,9 @@ def search(queries: Forest, forest: Forest, share: float, *, gaps: bool) -> Floa
         ),
         waiting=np.empty((DEEPEST, 3), np.int64),
     )
-    done = _search(queries, forest, queries is forest, gaps, share, work, out, stop_flag())
+    lenience = 2 + PATIENCE * len(queries.points) / WIDE
+    allowance = share, share * len(forest.points) * lenience
+    done = _search(queries, forest, queries is forest, gaps, allowance, work, out, stop_flag())
     return out if done else None
 
 
@@ -120,7 +122,7 @@ def _push(waiting: IntArray, depth: int, node: Any) -> int:
     return depth + 1
 
 
-@compiled
+@in_place
 def _grow(forest: Forest, keys: FloatArray, waiting: IntArray) -> None:
     points, order = forest.points, forest.order
     for bag in range(len(forest.offsets) - 1):
@@ -168,18 +170,18 @@ def _select(keys: FloatArray, order: IntArray, start: int, middle: int, end: int
         start, end = (start, cut) if middle < cut else (cut, end)
 
 
-@compiled
+@in_place
 def _search(
     queries: Forest,
     forest: Forest,
     same: bool,
     gaps: bool,
-    share: float,
+    allowance: Any,
     work: _Scratch,
     out: FloatArray,
     stop: Any,
 ) -> bool:
-    affordable = share * len(forest.points) * (2 + PATIENCE * len(queries.points) / WIDE)
+    share, affordable = allowance
     for bag in range(out.shape[1]):
         for ours in range(len(queries.offsets) - 1):
             if same and ours == bag:

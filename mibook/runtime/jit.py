@@ -21,6 +21,7 @@ inner: Any = extending.register_jitable(error_model="numpy", _nrt=False)
 """Marks a function that only compiled code calls, and that allocates nothing."""
 inlined: Any = extending.register_jitable(error_model="numpy", _nrt=False, forceinline=True)
 """Marks an `inner` function that is too short to be worth a call."""
+_MARKS = {"compiled", "in_place", "inlined", "inner", "intrinsic"}
 
 
 def _is_constant(value: object) -> bool:
@@ -43,17 +44,22 @@ def _digest(module: ModuleType) -> str:
         is_module = isinstance(value, ModuleType)
         home = value if is_module else sys.modules.get(getattr(value, "__module__", ""))
         if home and home is not module and home.__name__.partition(".")[0] == package:
-            has_kernels = {"compiled", "inner", "intrinsic"} & vars(home).keys()
+            has_kernels = _MARKS & vars(home).keys()
             parts.append(_digest(home) if is_module or has_kernels else None)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a serial kernel that releases the GIL, and keep it on disk where possible."""
     # numba watches only the function's own file, so the cache is named after all else that counts.
     function.__qualname__ += f"_{_digest(sys.modules[function.__module__])}{'_checked' * CHECKED}"
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable.
         return numba.njit(**options)(function)
+
+
+def in_place(function: Callable[..., Any]) -> Any:
+    """`compiled`, for a kernel that neither makes nor returns an array. It compiles sooner."""
+    return compiled(function, _nrt=False)

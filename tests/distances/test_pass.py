@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from mibook.distances import (
     sharing,
     tiles,
 )
-from mibook.distances.lanes import WIDE
+from mibook.distances.lanes import REGISTER_BYTES, WIDE
 from mibook.runtime.jit import CHECKED
 from mibook.runtime.parallel import run_tasks
 from tests import naive
@@ -43,6 +44,11 @@ SHAPES = {
     "opposite": lambda rng, shape: (
         rng.choice([-1.0, 1.0], (shape[0], 1)) * (1 + 1e-4 * rng.random(shape))
     ),
+}
+TARGETS = {
+    16: ("generic", ""),
+    32: ("haswell", "+avx2,+fma"),
+    64: ("haswell", "+avx512bw,-avx512f,+avx2,+fma"),  # The layout of AVX-512, in AVX2 code.
 }
 
 
@@ -138,6 +144,18 @@ def test_a_few_shared_bags_get_no_pass_over_all(name, rng, monkeypatch):
     assert passed == [1, 12]
 
 
+@pytest.mark.parametrize("name", [name for name, each in DISTANCES.items() if each.weighted])
+def test_subsets_that_keep_the_weights_of_the_whole_share_its_pass(name, rng, monkeypatch):
+    bags = draw(rng, n_features=4, sizes=rng.integers(2, 6, size=12))
+    distances = partial(pairwise_distances, distance=name, gamma=0.3, pairing="weighted")
+    shared, other_weights = bags.shared(), rng.random(bags.n_instances)
+    assert_allclose(distances(shared[:9]), distances(bags[:9]), rtol=1e-13)
+    assert_allclose(*(distances(b.with_weights(other_weights)[:9]) for b in (shared, bags)))
+    wanted = distances(bags[9:], bags[2:9])
+    monkeypatch.setattr(blocks.Pass, "__init__", None)
+    assert_allclose(distances(shared[9:], shared[2:9]), wanted, rtol=1e-13)
+
+
 @pytest.mark.parametrize("held", [0, 2**24], ids=["in-parts", "whole"])
 def test_the_nearest_table_skips_absent_partners_but_no_row(held, rng, monkeypatch):
     monkeypatch.setattr(nearest, "HELD_ENTRIES", held)
@@ -190,27 +208,6 @@ def test_an_interrupt_abandons_a_pass_in_mid_block(rng, monkeypatch):
     assert seen == [True]
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="The targets are x86 processors.")
-@pytest.mark.parametrize(
-    ("cpu", "features"),
-    [("haswell", "+avx2,+fma"), ("generic", ""), ("haswell", "+avx512bw,-avx512f,+avx2,+fma")],
-    ids=["avx2", "generic", "avx512-layout-on-avx2"],
-)
-def test_other_targets_give_the_same_answers(cpu, features):
-    if features and "+avx2" not in get_host_cpu_features():
-        pytest.skip("This processor cannot run AVX2 code.")
-    tests = [__file__, f"{os.path.dirname(__file__)}/test_definitions.py"]
-    chosen = "(no_bit and 133) or (its_definition and (average or convolution or k_smd))"
-    chosen += " or anywhere_in_a_tile"
-    result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *tests],
-        env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stdout
-
-
 @pytest.mark.parametrize("name", ["smd", "k_hmd", "hausdorff"])
 def test_shared_queries_need_one_pass_against_plain_bags(name, rng, monkeypatch):
     bags = draw(rng).with_weights(None)
@@ -221,16 +218,31 @@ def test_shared_queries_need_one_pass_against_plain_bags(name, rng, monkeypatch)
     assert_array_equal(pairwise_distances(queries, plain, name), wanted)
 
 
+def run_again(chosen, **variables):
+    """Run these tests, and some of each way's, on kernels that are compiled under `variables`."""
+    chosen += " or anywhere_in_a_tile or (its_definition and (average or convolution or k_smd))"
+    chosen += " or (trees_change and 3-grid) or (abreast_change and smd-grid) or close_pairs"
+    tests = Path(__file__).parents[1]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen]
+    command += [tests / "distances", tests / "test_storage.py"]
+    result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="The targets are x86 processors.")
+@pytest.mark.parametrize("register_bytes", [size for size in TARGETS if size != REGISTER_BYTES])
+def test_other_targets_give_the_same_answers(register_bytes):
+    cpu, features = TARGETS[register_bytes]
+    if features and "+avx2" not in get_host_cpu_features():
+        pytest.skip("This processor cannot run AVX2 code.")
+    run_again("(screening_changes and 133)", NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)
+
+
 def test_no_kernel_leaves_its_arrays():
     """The kernels check no bounds, so the tests of their edges run once more with checks."""
-    checked, tests = os.environ | {"NUMBA_BOUNDSCHECK": "1"}, Path(__file__).parents[1]
-    chosen = "(no_bit and (normal or binary)) or anywhere_in_a_tile or jaccard or widened"
-    chosen += " or (its_definition and (average or convolution or k_smd or emd or -smd-))"
-    chosen += " or match_numpy or refuses_to_overrun"
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen]
-    files = [tests / "distances", tests / "test_storage.py"]
-    result = subprocess.run([*command, *files], env=checked, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+    chosen = "(screening_changes and (normal or binary)) or (its_definition and (emd or -smd-))"
+    chosen += " or jaccard or widened or match_numpy or refuses_to_overrun"
+    run_again(chosen, NUMBA_BOUNDSCHECK="1", NUMBA_OPT="0")
 
 
 if CHECKED:
