@@ -96,15 +96,15 @@ def encode(tables: list[FloatArray], pulls: list[FloatArray]) -> list[Codes]:
 @in_place
 def _round(points: FloatArray, centre: FloatArray, scale: float, codes: Any, norms: Any) -> float:
     """Round (points − centre) × scale into `codes`. No instance moves farther than the result."""
-    steps, most = 2.0**16, np.int64(0)  # Squared moves count in whole steps, to be vectorised.
+    steps, most = 2.0**16, 0  # Squared moves count in whole steps, to be vectorised.
     for i in range(len(points)):
-        norm, moved = np.int32(0), np.int32(0)
+        norm, moved = np.int32(0), 0
         for k in range(len(centre)):
             exact = (points[i, k] - centre[k]) * scale
             nearest = np.rint(exact)
             codes[i, k] = code = np.int32(nearest)
             norm = np.int32(norm + code * code)
-            moved = moved + np.int32((exact - nearest) * (exact - nearest) * steps)
+            moved += int(np.int32((exact - nearest) * (exact - nearest) * steps))
         norms[i], most = norm, max(most, moved)
     return math.sqrt((most + len(centre)) / steps)
 
