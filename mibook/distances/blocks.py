@@ -25,7 +25,7 @@ weight × distance and where it is; the greatest distance; the weighted mean dis
 
 BLOCK_INSTANCES, BLOCK_BAGS = 2304, 240
 """The tables of two such blocks take a few MB, and so stay in the processor's cache."""
-FEWEST_BLOCKS = 5
+FEWEST_BLOCKS = 4
 """Even a small job is cut into this many blocks a side, for threads to share."""
 MOST_STRETCH = 16
 """How much longer blocks may be where the other collection is shorter than one block."""
@@ -205,9 +205,14 @@ class Pass:
         return blocks[0], blocks[-1]
 
     def pairs(self, ours: list[Block], theirs: list[Block]) -> list[tuple[Block, Block]]:
-        """Every pair once. A block against itself is half the work, so those even out the end."""
+        """Every pair once, and the most work first, so that the threads end together."""
         pairs = [(a, b) for i, a in enumerate(ours) for b in (theirs[i:] if self.same else theirs)]
-        return sorted(pairs, key=lambda pair: pair[0] is pair[1])
+
+        def work(pair: tuple[Block, Block]) -> float:
+            a, b = pair
+            return a.side.n_instances * b.side.n_instances / (2 if a is b else 1)
+
+        return sorted(pairs, key=work, reverse=True)
 
     def run(
         self, work: Callable[..., object], n_jobs: int | None, tasks: Sequence[tuple] = ()

@@ -135,7 +135,7 @@ def scan(
 
 
 def _make_shortlists(lines: Lines, n_bags: int) -> _Shortlists:
-    n_lists, room = lines.stride // LANES, LANES * (2 * n_bags + 16 + SIDE)
+    n_lists, room = lines.stride // LANES, LANES * (2 * n_bags + 8)
     arrays = allocate(
         bounds=(len(lines.values), np.float32),
         rows=(n_lists * room, np.int32),
@@ -165,18 +165,13 @@ def _scan(
                 continue
             area, flipped = (top, height, left, width), (left, width, top, height)
             _coded_tile(ours, theirs.norms, area, n_pairs, work)
-            listed = _screen(work.tile, down, ours, area, work.hits)
+            listed = _screen(work.tile, down, ours, area, plan, work.hits)
             if both:
                 flip(work.tile, 0, SIDE, height, width, work.flipped, 0, SIDE)
-                listed += _screen(work.flipped, across, theirs, flipped, work.hits)
+                listed += _screen(work.flipped, across, theirs, flipped, plan, work.hits)
             affordable += MEASURED_SHARE * height * width - listed
             if affordable < 0:
                 return False
-            for direction, start, count in (down, left, width), (across, top, height * both):
-                lists = direction[3]
-                for which in range(start // LANES, (start + count + LANES - 1) // LANES):
-                    if lists.lengths[which] + LANES * SIDE > lists.room:  # Full for the next tile.
-                        _measure(direction, which, plan)
     for direction in down, across:
         for which in range(len(direction[3].lengths)):
             _measure(direction, which, plan)
@@ -202,7 +197,7 @@ def _coded_tile(rows: Codes, column_norms: Any, area: Any, n_pairs: int, work: _
 
 
 @inner
-def _screen(tile: Any, direction: Any, codes: Codes, area: Any, hits: IntArray) -> int:
+def _screen(tile: Any, direction: Any, codes: Codes, area: Any, plan: Plan, hits: IntArray) -> int:
     """List the tile's pairs that may be nearest, and count them."""
     rows, _, lines, lists = direction
     top, height, left, width = area
@@ -226,6 +221,8 @@ def _screen(tile: Any, direction: Any, codes: Codes, area: Any, hits: IntArray) 
         real = -1 if width - j >= 64 else (1 << (width - j)) - 1
         which = (left + j) // LANES
         for hit in range(n_hits):
+            if lists.lengths[which] + LANES > lists.room:
+                _measure(direction, which, plan)
             i, found, length = hits[2 * hit], hits[2 * hit + 1] & real, lists.lengths[which]
             pull = pulls[np.uint64(i)]
             while found:
