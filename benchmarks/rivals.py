@@ -9,6 +9,7 @@ from typing import Any
 import faiss
 import numpy as np
 import ot
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances_argmin_min
 from threadpoolctl import threadpool_limits
@@ -54,6 +55,27 @@ def smd_cdist(bags: Bags, metric: str = "euclidean") -> FloatArray:
 
     on_threads(work, range(len(bags) - 1))
     return (out + out.T) / 2
+
+
+def smd_trees(bags: Bags, *, balanced: bool, leaf_size: int) -> FloatArray:
+    """A `cKDTree` per bag. Queries come in the order of their own tree, which suits the cache."""
+    trees = on_threads(partial(cKDTree, leafsize=leaf_size, balanced_tree=balanced), bags)
+    points = np.concatenate([tree.data[tree.indices] for tree in trees])
+
+    def to_bag(i: int) -> FloatArray:
+        start, end = bags.offsets[i : i + 2]
+        found = trees[i].query(np.delete(points, slice(start, end), axis=0))[0]
+        return np.add.reduceat(np.insert(found, start, np.zeros(end - start)), bags.offsets[:-1])
+
+    means = np.array(on_threads(to_bag, range(len(bags)))) / bags.sizes
+    return (means + means.T) / 2
+
+
+def tree_variants(bags: Bags) -> dict[str, Callable[[], FloatArray]]:
+    return {
+        f"cKDTree {size}": partial(smd_trees, bags, balanced=balanced, leaf_size=size)
+        for balanced, size in ((True, 16), (False, 32))
+    }
 
 
 def emd_pot(bags: Bags) -> FloatArray:

@@ -1,4 +1,4 @@
-"""Distance matrices beside the best alternatives. Arguments such as `smd emd` choose rows."""
+"""Distance matrices beside the best alternatives. Arguments such as `smd trees` choose rows."""
 
 import sys
 from collections.abc import Callable
@@ -15,11 +15,22 @@ from mibook import Bags, pairwise_distances
 from mibook.distances import default_gamma
 
 
-def clustered(n_bags: int, smallest: int, largest: int, n_features: int) -> Bags:
+def clustered(n_bags: int, smallest: int, largest: int, n_features: int, apart: float = 1) -> Bags:
     rng = np.random.default_rng(n_features)
     sizes = rng.integers(smallest, largest + 1, n_bags)
     centres = rng.normal(size=(20, n_features))[rng.integers(20, size=sizes.sum())]
-    return Bags.from_packed(centres + rng.normal(size=centres.shape), sizes)
+    return Bags.from_packed(apart * centres + rng.normal(size=centres.shape), sizes)
+
+
+def few_features() -> dict[str, Bags]:
+    shapes = [(60, 200, 3), (30, 2000, 2), (12, 20_000, 3), (3, 200_000, 3), (2, 20_000, 2)]
+    shapes += [(8, 5000, 6), (3, 10_000, 10)]
+    sets = {}
+    for n_bags, size, n_features in shapes:
+        name = f"{n_bags} × {size:,} × {n_features}"
+        sets[f"{name}, uniform"] = Bags(np.random.default_rng(0).random((n_bags, size, n_features)))
+        sets[f"{name}, clustered"] = clustered(n_bags, size, size, n_features, apart=4)
+    return sets
 
 
 def measure(bags: Bags, row: str) -> dict[str, Any]:
@@ -29,6 +40,8 @@ def measure(bags: Bags, row: str) -> dict[str, Any]:
         bags = bags[::3]
     if row in ("cosine", "manhattan"):
         args = (bags, None, "smd", row)
+    elif row == "trees":
+        args = (bags,)
     elif row == "queries":
         args = (bags[::10], bags[np.arange(len(bags)) % 10 > 0])
     elif row == "weighted":
@@ -42,6 +55,8 @@ def measure(bags: Bags, row: str) -> dict[str, Any]:
         others = {"cdist": partial(rivals.smd_cdist, bags, "cityblock")}
     elif row == "emd":
         others = {"POT": partial(rivals.emd_pot, args[0])}
+    elif row == "trees":
+        others = rivals.tree_variants(bags)
     elif row == "smd":
         others["cdist"] = partial(rivals.smd_cdist, bags)
         others["scikit-learn"] = partial(rivals.smd_sklearn, bags)
@@ -68,8 +83,9 @@ def main() -> None:
         "80 bags of 150, 512 features": clustered(80, 50, 250, 512),
     }
     rows = ["smd", "hausdorff", "k_smd", "cosine", "weighted", "queries", "average", "convolution"]
-    for row in sys.argv[1:] or [*rows, "manhattan", "emd"]:
-        table = pd.DataFrame({name: measure(bags, row) for name, bags in shapes.items()}).T
+    for row in sys.argv[1:] or [*rows, "manhattan", "emd", "trees"]:
+        sets = few_features() if row == "trees" else shapes
+        table = pd.DataFrame({name: measure(bags, row) for name, bags in sets.items()}).T
         print(f"\n{row}: {np.exp(np.log(table['ratio']).mean()):.1f}× (geometric mean)")
         print(table.round(1).to_string(), flush=True)
         if row == "smd":

@@ -252,7 +252,8 @@ class Pass:
             return []
         found: list[tuple[FloatArray, Any]] = []
         for a, b in directions:
-            ours, theirs = (self._forests.get(x, partial(trees.plant, x.side)) for x in (a, b))
+            # Theirs first: with few blocks, another thread is likely to be planting ours.
+            theirs, ours = (self._forests.get(x, partial(trees.plant, x.side)) for x in (b, a))
             share = 0.5 if a is b else 1 / len(directions)  # One tile serves both directions.
             values = trees.search(ours, theirs, share, gaps=self.plan.gaps)
             if values is None:

@@ -30,9 +30,9 @@ def _place(
     if not place or place[0].has_missing or not place[0].in_memory:
         return None
     whole, ours, theirs = place
-    if solves or whole.n_instances**2 * (whole.n_features + 16) > QUICK_TERMS:
-        if whole.sizes[np.union1d(ours, theirs)].sum() < LEAST_SHARE * whole.n_instances:
-            return None
+    is_slow = solves or whole.n_instances**2 * (whole.n_features + 16) > QUICK_TERMS
+    if is_slow and whole.sizes[np.union1d(ours, theirs)].sum() < LEAST_SHARE * whole.n_instances:
+        return None
     if whole.is_large and 2 * len(ours) * len(theirs) < len(whole):
         return None  # Less than any fold asks for: a look at a few bags must not cost hours.
     return whole, ours, theirs
