@@ -89,9 +89,6 @@ def by_neighbours(estimator: Any, shape: Shape) -> Cost:
         fit += 1.5e-8 * len(bags) * bags.n_instances + (not shares_table) * whole_pass
     if hasattr(estimator, "estimate_seconds"):
         fit += estimator.estimate_seconds(bags)
-    if bags.instance_weights is not None and not shares_table:
-        # Weighted distances are computed as they are asked for, and never for all bags at once.
-        return Cost(fit + whole_pass / 2, looks_up=estimator.weighting is None)
     passes = {"nearest table" if shares_table else name: whole_pass}
     return Cost(fit, passes, "gamma" in distance.options, looks_up=estimator.weighting is None)
 

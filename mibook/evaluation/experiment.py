@@ -24,6 +24,8 @@ from .fitting import FoldFitter
 from .folds import Fold, make_folds, most_folds, shuffled
 from .runner import run_folds
 
+LONG_FOLD = 3.0
+"""Seconds of work, from which one fold can keep several cores busy."""
 TOO_FEW = Finding("too few", "too few {bags} or {groups} of a class")
 
 
@@ -189,6 +191,7 @@ def evaluate(
         _Study(target, estimators, candidates, work.looking_up, explaining, scoring, random_state),
         n_jobs=n_jobs,
         first_alone=work.is_mostly_shared,
+        are_long=sum(work.each_fold.values()) > LONG_FOLD,
     )
     chosen = [list(entries).index(candidates[int(result[0])]) for result in results]
     return Comparison(

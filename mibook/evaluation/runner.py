@@ -9,6 +9,7 @@ from sklearn import config_context, get_config
 from ..bags import Bags
 from ..runtime.blas import one_blas_thread
 from ..runtime.cache import Arrays
+from ..runtime.parallel import count_threads
 from ..runtime.resources import map_jobs, spreads
 
 Part = TypeVar("Part")
@@ -23,6 +24,7 @@ def run_folds(
     *,
     n_jobs: int | None = None,
     first_alone: bool = False,
+    are_long: bool = False,
     title: str = "Folds",
 ) -> list[Arrays]:
     """`work(bags, fold, given)` for each fold, in the folds' order.
@@ -33,6 +35,7 @@ def run_folds(
         must be a function of an installed package.
     first_alone : the first fold computes much that the others reuse. It then runs by itself and
         on every core, where other folds would only wait for it.
+    are_long : a fold takes seconds. One that would be left over then runs on every core too.
 
     Examples
     --------
@@ -45,9 +48,13 @@ def run_folds(
     results: dict[int, Arrays] = {}
     # scikit-learn edits the warning filters in ways that threads can leave behind.
     with one_blas_thread(), warnings.catch_warnings():
-        if n_jobs is None and (len(folds) == 1 or (first_alone and not spreads())):
-            results[0] = _run(bags, shared, folds[0])
-        if waiting := range(len(results), len(folds)):
+        waiting = list(range(len(folds)))
+        if n_jobs is None and (len(folds) == 1 or not spreads()):
+            alone = [waiting.pop(0)] if first_alone or len(folds) == 1 else []
+            if are_long and len(waiting) % count_threads(None) == 1:
+                alone.append(waiting.pop(0))
+            results |= {index: _run(bags, shared, folds[index]) for index in alone}
+        if waiting:
             map_jobs(
                 _run,
                 [*folds, bags, shared],

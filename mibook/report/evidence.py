@@ -12,13 +12,13 @@ from ..evaluation import Comparison
 from ..evaluation.instance_evidence import HIGH, InstanceEvidence, notable_bags
 from ..evaluation.populations import MOST_SIDES, Populations, PopulationSearch
 from ..evaluation.recovery import evidence_recovery, true_instances
-from ..evaluation.statistics import ALPHA
 from ..evaluation.verdict import change, in_their_words, method_title
 from ..findings import Finding
 from ..plots import plot_evidence, plot_profile, plot_shares, plot_top_instances
 from ..text import interval, number, percent, quoted
 from .output import Report
 from .performance import TOO_SLOW
+from .trials import is_behind
 from .wording import ENDS, Words, capital, decimals, heading, in_units, sentence
 
 N_MAPS, N_TOP, N_METADATA = 3, 10, 3
@@ -71,6 +71,11 @@ class Evidence:
         named = [] if self.data.positive is None else [self.source.positive]
         clear = list(dict.fromkeys([*named, *(cut.side for cut in self.search.cuts)]))
         return clear or every[:MOST_SIDES]
+
+    @property
+    def clearest_side(self) -> Any:
+        """The side whose instances go most clearly with the label, or None."""
+        return self.search.cuts[0].side if self.is_learned and self.search.cuts else None
 
     def beside(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table with a row per instance, with the evidence after its column `label`."""
@@ -295,7 +300,7 @@ def show_presence(out: Report, result: Comparison, table: pd.DataFrame | None) -
         "As far as these data tell, yes: the result is not clearly ahead of a strict model, which "
         "only looks for {instances} that speak for {name}. The difference is {gain}."
     )
-    if ((table["gain"] > 0) & (table["p"] < ALPHA)).all():
+    if is_behind(table):
         text = (
             "No: the result is ahead of a strict model, which only looks for {instances} that "
             "speak for {name}, by {gain}. It may therefore rely on what is absent from a {bag}, "

@@ -30,7 +30,9 @@ EXCERPT_WEIGHTING = "knn_smd_pearson"
 """Joins the method that it adds weights to, so that weighting is always put to the test."""
 FIXED_SECONDS = 15
 """For starting and drawing."""
-SECONDS_PER_VALUE, SECONDS_PER_INSTANCE = 2e-8, 4e-6
+CORE_YIELD = 0.6
+"""What a further core adds, since threads share memory and Python's lock."""
+SECONDS_PER_VALUE, SECONDS_PER_INSTANCE = 1e-8, 2e-6
 """For the checks of the data, and for the table of instances."""
 LEAST_TESTED = 30
 """A trial in fewer folds than the comparison still tests so many bags."""
@@ -68,7 +70,8 @@ class Plan:
     @property
     def duration(self) -> str:
         """The expected time on this machine, in words."""
-        seconds = self.serial + self.work / min(count_threads(None), self.n_folds)
+        further_cores = min(count_threads(None), self.n_folds) - 1
+        seconds = self.serial + self.work / (1 + CORE_YIELD * further_cores)
         if seconds < 100:
             return f"about {5 * round(seconds / 5)} seconds"
         unit, length = ("minutes", 60) if seconds < 7200 else ("hours", 3600)

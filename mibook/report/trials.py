@@ -14,6 +14,7 @@ from ..evaluation.budget import Lineup
 from ..evaluation.entries import Entry
 from ..evaluation.experiment import evaluate
 from ..evaluation.folds import Fold
+from ..evaluation.statistics import ALPHA
 from ..features import order_features, rank_features
 from ..features.stability import rank_spread
 from ..runtime.cache import Arrays
@@ -46,19 +47,31 @@ def try_also(
     )
 
 
-def against_strict(result: Comparison, strict: Sequence[Entry], n_folds: int) -> pd.DataFrame:
+def against_strict(
+    result: Comparison, strict: Sequence[Entry], n_folds: int, likeliest: Any = None
+) -> pd.DataFrame:
     """A row for each strict model, the best first, by the class whose `presence` it looks for.
 
-    Beside its score is the `gain` of the comparison's result over it, in the same folds.
+    Beside its score is the `gain` of the comparison's result over it, in the same folds. If the
+    model of the `likeliest` class keeps up, that is the answer, and no other is tried.
     """
     first = first_folds(result, n_folds)
-    ours = first.samples(answers=first.held_out().answers, names=["result"])
-    theirs = try_also(result, strict, first.folds).samples().values.iloc[: len(strict)]
-    gains = replace(ours, values=ours.values.to_numpy() - theirs).estimate()
-    table = replace(ours, values=theirs).scores()
-    table.insert(0, "presence", [each.steps[-1].positive for each in strict])
-    table = table.join(gains.set_axis(["gain", "gain_low", "gain_high", "p"], axis=1))
+    ours, rows = first.samples(answers=first.held_out().answers, names=["result"]), {}
+    for entry in sorted(strict, key=lambda each: each.steps[-1].positive != likeliest):
+        side = entry.steps[-1].positive
+        theirs = try_also(result, [entry], first.folds).samples().values.iloc[:1]
+        gain = replace(ours, values=ours.values.to_numpy() - theirs).estimate()
+        gain = gain.set_axis(["gain", "gain_low", "gain_high", "p"], axis=1)
+        rows[side] = replace(ours, values=theirs).scores().join(gain)
+        if side == likeliest and not is_behind(gain):
+            break
+    table = pd.concat(rows, names=["presence"]).reset_index(0)
     return table.sort_values("mean", ascending=False, kind="stable", ignore_index=True)
+
+
+def is_behind(strict: pd.DataFrame) -> bool:
+    """Whether every model in a table of `against_strict` is clearly behind the result."""
+    return bool(((strict["gain"] > 0) & (strict["p"] < ALPHA)).all())
 
 
 def across_levels(result: Comparison, levels: Any) -> Comparison:

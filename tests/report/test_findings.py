@@ -15,6 +15,7 @@ from mibook.evaluation.costs import Cost
 from mibook.evaluation.experiment import unpack
 from mibook.report.choices import _effects
 from mibook.report.plan import plan_report
+from mibook.report.trials import against_strict
 from mibook.target.scores import CLASS_SCORES
 from mibook.text import p_value
 from mibook.workbook.prediction import open_model
@@ -139,6 +140,17 @@ def test_a_class_that_is_known_by_an_absence_is_noticed(positive, expected):
     soup = report(table, "--positive", positive)
     assert answer(soup, "what is present").startswith(expected)
     assert read("r/strict.csv")["presence"].tolist() == [positive]
+
+
+def test_when_time_is_short_the_class_with_the_evidence_answers_alone(in_process):
+    table = slides(shift=0)
+    table["size"] += 8 * (table.index % 18 == 9)
+    report(table)
+    result, strict = in_process["result"], in_process["plan"].strict
+    assert in_process["held_out"].clearest_side == "tumour"
+    n_folds = len(result.folds)
+    assert against_strict(result, strict, n_folds, "tumour")["presence"].tolist() == ["tumour"]
+    assert len(against_strict(result, strict, n_folds, "healthy")) == 2
 
 
 def test_a_feature_that_always_leads_without_significance_is_called_just_that():
