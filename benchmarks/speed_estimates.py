@@ -37,7 +37,7 @@ def measure(data: mibook.Dataset) -> pd.DataFrame:
     bags, target = unpack(data, None)
     folds = make_folds(bags, target, N_FOLDS)
     # Named methods then get prototypes and landmarks where the default ones would.
-    budget = Budget(bags, target, N_FOLDS, allowed=SECONDS / NAMED_FACTOR)
+    budget = Budget(bags, target, N_FOLDS, allowed=SECONDS / NAMED_FACTOR, learned=1 - 1 / N_FOLDS)
     entries = line_up(METHODS, budget, scaling="standard").entries
     rows = {}
     for name, entry in entries.items():
@@ -52,7 +52,8 @@ def measure(data: mibook.Dataset) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    measure(mibook.make_bags(n_bags=20, n_features=50))  # Loads the compiled kernels.
+    for n_features in (20, 166):  # Loads the compiled kernels.
+        measure(mibook.make_bags(n_bags=10, bag_size=100, n_features=n_features))
     tables = {}
     for shape in sys.argv[1:] or SHAPES:
         table = measure(SHAPES[shape]()).eval("ratio = estimate / measured")

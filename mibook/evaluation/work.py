@@ -15,8 +15,6 @@ from .landmarks import OnLandmarks
 
 NESTED_FACTOR = 2.7
 """A fit with its three smaller ones for the nested choice, in units of one fit."""
-LOOK_UP_SHARE = 0.5
-"""Of a pass: the test bags' distances, with a fold's part in the passes for the nested choice."""
 KEPT_BAGS = 1024
 """Past this, the tables of all pairs of bags no longer stay in memory from fold to fold."""
 STEP_SECONDS = 6e-9
@@ -33,11 +31,13 @@ class Work:
     """The passes of which some entry needs all."""
     look_ups: dict[str, Hashable] = field(default_factory=dict)
     """By entry, the pass of which it needs only the test bags' part."""
+    part: float = 0.0
+    """What share of a pass that is, with a fold's part in the passes for the nested choice."""
 
     def seconds(self, n_folds: int) -> float:
         in_part = set(self.look_ups.values()) - self.whole
         each_fold = (
-            seconds * (LOOK_UP_SHARE if key in in_part else 1)
+            seconds * (self.part if key in in_part else 1)
             for key, seconds in self.each_fold.items()
         )
         return sum(self.once.values()) + n_folds * sum(each_fold)
@@ -55,11 +55,12 @@ class Work:
     @classmethod
     def together(cls, parts: Iterable["Work"]) -> "Work":
         total = cls()
-        for part in parts:
-            total.once |= part.once
-            total.each_fold |= part.each_fold
-            total.whole |= part.whole
-            total.look_ups |= part.look_ups
+        for each in parts:
+            total.once |= each.once
+            total.each_fold |= each.each_fold
+            total.whole |= each.whole
+            total.look_ups |= each.look_ups
+            total.part = max(total.part, each.part)
         return total
 
 
@@ -94,6 +95,7 @@ def work_of(entry: Entry, shape: Shape, n_folds: int, nested: bool) -> Work:
         (work.each_fold if is_repeated else work.once)[path, name] = seconds
         if is_repeated and cost.looks_up and (is_kept or not nested):
             work.look_ups[entry.name] = path, name
+            work.part = min(1, (5 if nested else 3) * (1 - shape.learned))
         else:
             work.whole.add((path, name))
     return work
