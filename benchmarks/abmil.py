@@ -30,7 +30,8 @@ class Network:
         self.scaler = mibook.BagScaler().fit(bags)
         layer = torch.nn.Sequential(torch.nn.Linear(bags.n_features, 128), torch.nn.ReLU())
         self.model = ABMIL(in_shape=(bags.n_features,), feat_ext=layer)
-        optimiser = torch.optim.Adam(self.model.parameters(), lr=5e-4, weight_decay=1e-4)
+        parameters = self.model.parameters()
+        optimiser = torch.optim.Adam(parameters, lr=5e-4, weight_decay=1e-4, fused=True)
         tensors, truth = self.read(bags), torch.tensor(labels)[:, None]
         for _ in range(20):
             for position in torch.randperm(len(bags)).tolist():
@@ -46,6 +47,9 @@ class Network:
     def decision_function(self, bags: mibook.Bags) -> Any:
         with torch.no_grad():
             return np.array([self.model(bag).item() for bag in self.read(bags)])
+
+    def predict(self, bags: mibook.Bags) -> Any:
+        return (self.decision_function(bags) > 0).astype(int)
 
 
 def measure(model: Any, data: mibook.Dataset, folds: list[Any], clock: Any) -> dict[str, float]:

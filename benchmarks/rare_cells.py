@@ -15,12 +15,13 @@ import mibook
 from mibook.data import make_cohort
 
 
-def read_background(folder: Path) -> mibook.Bags:
-    """The 32 markers of each patient's cells, as arcsinh(x / 5)."""
+def read_leukaemia(folder: Path) -> mibook.Dataset:
+    """The 32 markers of each patient's cells, as arcsinh(x / 5), and who relapsed."""
     files = folder / "cohorts" / "leukaemia"
-    bags = mibook.load(files, labels=files / "clinical.csv", label="Status").bags
-    markers = ["(v)" in name for name in bags.feature_names or ()]
-    return mibook.Bags([np.arcsinh(bag[:, markers] / 5) for bag in bags])
+    data = mibook.load(files, labels=files / "clinical.csv", label="Status")
+    markers = ["(v)" in name for name in data.bags.feature_names or ()]
+    bags = mibook.Bags([np.arcsinh(bag[:, markers] / 5) for bag in data.bags])
+    return mibook.Dataset(bags, data.labels)
 
 
 def measure(data: mibook.Dataset) -> dict[str, float]:
@@ -42,7 +43,7 @@ def main() -> None:
     parser.add_argument("--cells", nargs="+", type=int, default=[4, 2, 1], help="of 2,000")
     parser.add_argument("--draws", type=int, default=8, help="choices of markers")
     options = parser.parse_args()
-    background = options.folder and read_background(options.folder)
+    background = options.folder and read_leukaemia(options.folder)
     rows = []
     for cells in options.cells:
         for seed in range(100, 100 + options.draws):
