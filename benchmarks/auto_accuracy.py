@@ -25,7 +25,7 @@ REPEATED = ("musk1", "musk2", "elephant", "ucsb_breast")
 """These get five repeats, as in the papers. The others get one."""
 DESIGN = (
     *("musk1", "musk2", "elephant", "ucsb_breast", "brown_creeper", "web1"),
-    *("newsgroups1", "mutagenesis-atoms", "thrush", "leukaemia"),
+    *("corel10", "newsgroups1", "mutagenesis-atoms", "thrush", "leukaemia"),
 )
 """The real sets on which the method was designed, with other folds."""
 RIVALS = ("ABMIL", "logistic", "forest", "set kernel")

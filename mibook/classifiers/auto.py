@@ -1,14 +1,14 @@
 """The classifier that needs no settings: a blend of several views of a bag, chosen by size."""
 
-from typing import Any
+from typing import Any, Self
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ..bags import Bags
+from ..bags import Bags, BagsLike
 from .calibrated import BlendClassifier
 from .ensemble import Blend
 from .linear import SUMMARIES, LinearEngine
-from .members import EXACT_MEMBERS, affords_exact, exact_seconds
+from .members import FIRST_MEMBERS, MEMBERS, ExactMembers, affords_exact, exact_seconds
 
 
 class AutoBagClassifier(BlendClassifier):
@@ -54,5 +54,9 @@ class AutoBagClassifier(BlendClassifier):
 
     def _choose_members(self, bags: Bags, classes: NDArray[Any]) -> Blend:
         if affords_exact(bags):
-            return Blend(LinearEngine(), EXACT_MEMBERS)
+            return Blend(LinearEngine(), ExactMembers(MEMBERS))
         return Blend(LinearEngine(SUMMARIES))
+
+    def refit_as_stored(self, X: BagsLike, y: ArrayLike) -> Self:
+        """Become the model of a file that holds only its training bags, with the same members."""
+        return self._fit(X, y, lambda *_: Blend(LinearEngine(), ExactMembers(FIRST_MEMBERS)))

@@ -1,5 +1,7 @@
 """What the classifiers that blend members share: probabilities, decisions and evidence."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from .blending import calibrate
 from .ensemble import Blend
 from .leakage import BagPredictor
 from .linear import LinearEngine
+from .members import ExactMembers
 from .task import Task
 
 VIEW_WORDS = {
@@ -23,6 +26,8 @@ VIEW_WORDS = {
     "average": "the bag's average instance",
     "extremes": "each feature's extremes and spread",
     "smd": "smd to the training bags",
+    "whitened_mean": "the bag's average instance, whitened",
+    "joint": "distances, extremes and means together",
     "pooled": "each feature's minimum, maximum and mean",
     "wide_kernel": "a wide set kernel",
     "narrow_kernel": "a narrow set kernel",
@@ -53,12 +58,15 @@ class BlendClassifier(ClassifierMixin, BagPredictor):
         return super()._read(X if isinstance(X, Bags) else Bags(X), reset=reset)
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+        return self._fit(X, y, self._choose_members)
+
+    def _fit(self, X: BagsLike, y: ArrayLike, choose: Callable[..., Blend]) -> Self:
         check_choice("scoring", self.scoring, ("balanced_accuracy", "accuracy"))
         bags = self._read(X, reset=True)
         self.classes_, sorted_codes = encode_labels(y, bags)
         codes, self._order = pd.factorize(sorted_codes)
         task, self._counts = Task.of_classes(bags, codes), np.bincount(codes)
-        self._blend = self._choose_members(bags, self.classes_[self._order])
+        self._blend = choose(bags, self.classes_[self._order])
         held_out, truth = self._blend.fit(bags, task, self.n_jobs).held_out, codes[task.testable]
         self._slope, self._shifts = calibrate(held_out, truth, self._counts)
 
@@ -80,17 +88,20 @@ class BlendClassifier(ClassifierMixin, BagPredictor):
             )
 
         def shares(column: str, words: dict[str, str]) -> str:
-            sums = self.members_.groupby(column, sort=False)["weight"].sum().nlargest(3)
-            return "; ".join(f"{words[name]} ({w:.0%})" for name, w in sums.items() if w >= 0.005)
+            sums = Counter[str]()
+            for name, weight in zip(self.members_[column], self.members_["weight"], strict=True):
+                sums[words[name]] += weight
+            return "; ".join(f"{name} ({w:.0%})" for name, w in sums.most_common(3) if w >= 0.005)
 
-        recalls = pd.Series(hits).groupby(truth).mean()
+        tested = np.unique(truth)
+        recalls = np.array([hits[truth == code].mean() for code in tested])
         text = (
             f"The blend relies most on: {shares('view', VIEW_WORDS)}. "
             f"It works on: {shares('scaling', SCALING_WORDS)}. "
             f"On held-out training {unit}s, its balanced accuracy is about {recalls.mean():.0%}, "
             f"where guessing gets {1 / len(self.classes_):.0%}."
         )
-        if untested := np.delete(self.classes_[self._order], recalls.index).tolist():
+        if untested := np.delete(self.classes_[self._order], tested).tolist():
             text += f" Classes with only one {unit} were not tested: {str(untested)[1:-1]}."
         return text
 
@@ -130,17 +141,16 @@ class BlendClassifier(ClassifierMixin, BagPredictor):
         bags = self._read(X)
         return [self._by_name(each) for each in self._blend.instance_scores(bags, self.n_jobs)]
 
-    def export_state(self) -> dict[str, Any] | None:
-        """What a model file keeps; None if members need the training bags, as `training_` has them.
+    def export_state(self) -> dict[str, Any]:
+        """What a model file keeps.
 
         order : for each column of the scores, its class's position in `classes_`.
         counts : the number of training bags of each column's class.
         slope, shifts : the probabilities are softmax(slope · scores + shifts + log counts).
         summary : `summary_`.
         engine : what gives the scores; see `LinearEngine.export_state`.
+        exact : what members that keep the training bags add; see `ExactMembers.export_state`.
         """
-        if self._blend.exact:
-            return None
         return {
             "order": self._order,
             "counts": self._counts,
@@ -148,9 +158,11 @@ class BlendClassifier(ClassifierMixin, BagPredictor):
             "shifts": self._shifts,
             "summary": self.summary_,
             "engine": self._blend.linear.export_state(),
+            "exact": self._blend.exact and self._blend.exact.export_state(),
         }
 
     def import_state(self, state: dict[str, Any]) -> None:
         self._order, self._counts = state["order"], state["counts"]
         self._slope, self._shifts, self.summary_ = state["slope"], state["shifts"], state["summary"]
-        self._blend = Blend(LinearEngine.from_state(state["engine"]))
+        exact = ExactMembers.from_state(state["exact"]) if state.get("exact") else None
+        self._blend = Blend(LinearEngine.from_state(state["engine"]), exact)

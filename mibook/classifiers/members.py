@@ -1,28 +1,49 @@
 """The members that compare whole bags: kernel ridge regressions to a matrix of targets.
 
 Ridge regression stands in for an SVM because one matrix inverse gives both the model and, exactly,
-what it would say of each group of bags had that group been left out. Members keep no bags: `fit`
-and `scores` are handed the same training bags.
+what it would say of each group of bags had that group been left out.
 """
+
+from collections.abc import Sequence
+from copy import copy
+from functools import partial
+from itertools import product
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.preprocessing import StandardScaler
 
-from ..bags import Bags, FloatArray
-from ..distances import DISTANCES, default_gamma, instance_distances, pairwise_distances, set_kernel
-from ..transformers import BagPooler
+from ..bags import Bags, FloatArray, as_bags, digest
+from ..distances import DISTANCES, keeps_table
+from ..runtime.memory import check_memory
+from ..runtime.parallel import count_threads, run_tasks
+from ..transformers import BagImputer, BagScaler
+from .ranks import find_quantiles, mid_ranks
+from .similarities import SIMILARITIES, Similarity
 from .task import Task
 
 RIDGE = 0.02
 """The penalty, as a share of the kernel's variance."""
-MOST_SECONDS = 15.0
+N_QUANTILES = 128
+MOST_SECONDS = 5.0
+
+NEAREST = ("smd", "hmd_to", "hmd_from", "single")
+"""The similarities that one pass over all pairs of instances gives."""
+JOINT = {"joint": (*NEAREST, "pooled")}
+"""A view whose kernel is the mean of several. Any other view is one of `SIMILARITIES`."""
+SCALINGS = ("none", "standard", "rank")
+MEMBERS = (
+    *product(NEAREST, ("none", "standard")),
+    *product(("pooled", "joint"), SCALINGS),
+    *product(["whitened_mean"], ("standard", "rank")),
+    ("narrow_kernel", "rank"),
+)
+"""Each as a view and a scaling."""
+FIRST_MEMBERS = tuple(product((*NEAREST, "pooled", "wide_kernel", "narrow_kernel"), SCALINGS))
+"""Those of the model files that hold only their training bags, and are fitted when opened."""
 
 
-def kernel_ridge(
-    kernel: FloatArray, task: Task, ridge: float = RIDGE
-) -> tuple[FloatArray, FloatArray, FloatArray]:
+def kernel_ridge(kernel: FloatArray, task: Task) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The coefficients, the intercept, and each bag's scores with its group left out.
 
     With P the inverse of the system (its intercept eliminated) and α = P Y, the residuals of a
@@ -30,112 +51,153 @@ def kernel_ridge(
     """
     n = len(kernel)
     # The floor keeps a constant kernel solvable, and rounding errors from passing for a signal.
-    penalty = max(ridge * (kernel.trace() / n - kernel.mean()), 1e-6)
-    factor = linalg.cholesky(kernel + penalty * np.eye(n), check_finite=False)
-    inverse = linalg.lapack.dpotri(factor, overwrite_c=True)[0]  # It fills one triangle.
-    inverse += np.triu(inverse, 1).T
-    sums = inverse.sum(axis=0)
-    inverse -= np.outer(sums, sums / sums.sum())
-    coefficients = inverse @ task.targets
-    residuals = coefficients / inverse.diagonal()[:, None]
+    penalty = max(RIDGE * (kernel.trace() / n - kernel.mean()), 1e-6)
+    system = kernel.T.copy(order="F")
+    system[np.diag_indices(n)] += penalty
+    factor = linalg.cholesky(system, lower=True, overwrite_a=True, check_finite=False)
+    # The system's inverse is RᵀR. Only its diagonal blocks are needed, so it is never formed.
+    root = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    sums = root.T @ root.sum(axis=1)
+    intercept = sums @ task.targets / sums.sum()
+    coefficients = root.T @ (root @ (task.targets - intercept))
+    diagonal = np.einsum("ij,ij->j", root, root) - sums**2 / sums.sum()
+    residuals = coefficients / diagonal[:, None]
     for group in np.flatnonzero(np.bincount(task.groups) > 1) if task.groups.any() else []:
         rows = np.flatnonzero(task.groups == group)
-        residuals[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], coefficients[rows])
-    return coefficients, sums @ task.targets / sums.sum(), task.targets - residuals
+        block = root[:, rows].T @ root[:, rows] - np.outer(sums[rows], sums[rows]) / sums.sum()
+        residuals[rows] = np.linalg.solve(block, coefficients[rows])
+    return coefficients, intercept, task.targets - residuals
 
 
-class KernelMember:
-    """Kernel ridge regression. A subclass says how alike two bags are."""
+class ExactMembers:
+    """Members, each given as a view and a scaling, that keep the training bags in float64."""
 
-    def fit(self, bags: Bags, task: Task) -> FloatArray:
-        """Learn, and return the training bags' held-out scores, a column for each target."""
-        self.coefficients, self.intercept, held_out = kernel_ridge(self.learn(bags, task), task)
-        return held_out
+    def __init__(self, names: Sequence[tuple[str, str]]) -> None:
+        self.names = names
 
-    def scores(self, queries: Bags, bags: Bags) -> FloatArray:
-        return self.kernel(queries, bags) @ self.coefficients + self.intercept
+    def fit(self, bags: Bags, task: Task, n_jobs: int | None) -> list[FloatArray]:
+        """Learn, and return each member's held-out scores. `weigh` must follow."""
+        matrices = 12 + 4 * min(count_threads(n_jobs), len(self.names))
+        check_memory(
+            8 * (matrices * len(bags) ** 2 + 3 * bags.n_instances * bags.n_features),
+            f"Comparing {len(bags):,} bags with each other",
+            "Use fewer threads, or InstanceClassifier.",
+        )
+        self.imputer = BagImputer().fit(as_bags(bags, allow_missing=True).present())
+        self.bags = self._prepare(bags)
+        self.scaler = BagScaler().fit(self.bags)
+        self.quantiles = find_quantiles(self.bags.instances, N_QUANTILES)
+        self.training: dict[str, Bags] = {}
+        self.similarities: dict[tuple[str, str], Similarity] = {}
+        fits = {}
+        for scaling in dict.fromkeys(scaling for _, scaling in self.names):
+            fits |= self._fit_scaling(scaling, task, n_jobs)
+        self._coefficients, self._intercepts, held_out = zip(
+            *(fits[name] for name in self.names), strict=True
+        )
+        return list(held_out)
 
-    def learn(self, bags: Bags, task: Task) -> FloatArray:
-        """Fix the kernel's settings, and return it between the training bags."""
-        raise NotImplementedError
+    def _fit_scaling(self, scaling: str, task: Task, n_jobs: int | None) -> dict[Any, Any]:
+        """By member, what `kernel_ridge` gives. Only one scaling's kernels are held at a time."""
+        self.training[scaling] = self._scale(self.bags, scaling)
+        shared = self.training[scaling].shared()
+        members = [member for member in self.names if member[1] == scaling]
+        keys = list(dict.fromkeys(key for member in members for key in _parts(member)))
+        self.similarities |= {key: copy(SIMILARITIES[key[0]]) for key in keys}
 
-    def kernel(self, queries: Bags, bags: Bags) -> FloatArray:
-        raise NotImplementedError
+        def learn(key: tuple[str, str]) -> FloatArray:
+            return self.similarities[key].learn(shared, task)
+
+        def fit(member: tuple[str, str]) -> tuple[FloatArray, FloatArray, FloatArray]:
+            parts = [kernels[key] for key in _parts(member)]
+            return kernel_ridge(sum(parts) / len(parts) if parts[1:] else parts[0], task)
+
+        run = partial(run_tasks, n_jobs=n_jobs, title="Members")
+        kernels = dict(zip(keys, run(learn, keys), strict=True))
+        return dict(zip(members, run(fit, members), strict=True))
+
+    def weigh(self, weights: FloatArray) -> None:
+        """Merge the members into one intercept, and one table of coefficients for each kernel."""
+        self.intercept = weights @ self._intercepts
+        self.coefficients: dict[tuple[str, str], Any] = {}
+        for member, weight, own in zip(self.names, weights, self._coefficients, strict=True):
+            for key in _parts(member) if weight else []:
+                share = weight / len(_parts(member))
+                self.coefficients[key] = self.coefficients.get(key, 0) + share * own
+        self.similarities = {key: self.similarities[key] for key in self.coefficients}
+        self.training = {scaling: self.training[scaling] for _, scaling in self.coefficients}
+
+    def scores(self, bags: Bags, n_jobs: int | None) -> FloatArray:
+        """The members' weighted sum, by bag and target."""
+        bags = self._prepare(bags)
+        queries = {scaling: self._scale(bags, scaling).shared() for scaling in self.training}
+
+        def score(key: tuple[str, str]) -> FloatArray:
+            kernel = self.similarities[key].between(queries[key[1]], self.training[key[1]])
+            return kernel @ self.coefficients[key]
+
+        parts = run_tasks(score, list(self.coefficients), n_jobs=n_jobs, title="Members")
+        return sum(parts, self.intercept)
+
+    def _prepare(self, bags: Bags) -> Bags:
+        bags = as_bags(bags, allow_missing=True).present()
+        return self.imputer.transform(bags) if bags.has_missing else bags
+
+    def _scale(self, bags: Bags, scaling: str) -> Bags:
+        if scaling == "rank":
+            return bags.map_instances(
+                partial(mid_ranks, quantiles=self.quantiles),
+                key=("rank", digest(self.quantiles)),
+                feature_names=bags.feature_names,
+            )
+        return self.scaler.transform(bags) if scaling == "standard" else bags
+
+    def export_state(self) -> dict[str, Any]:
+        """All that `scores` needs.
+
+        bags : the training bags, with missing values filled by `imputer`.
+        scaler, quantiles : for the scalings "standard" and "rank".
+        kernels : for each, its name in `SIMILARITIES`, its scaling, its attributes, and the
+            coefficients by training bag and target. `intercept` is added to their sum.
+        """
+        return {
+            "bags": self.bags,
+            "imputer": self.imputer,
+            "scaler": self.scaler,
+            "quantiles": self.quantiles,
+            "intercept": self.intercept,
+            "kernels": [
+                [*key, vars(self.similarities[key]), coefficients]
+                for key, coefficients in self.coefficients.items()
+            ],
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        new = cls(())
+        new.bags, new.imputer, new.scaler = state["bags"], state["imputer"], state["scaler"]
+        new.quantiles, new.intercept = state["quantiles"], state["intercept"]
+        new.similarities, new.coefficients = {}, {}
+        for name, scaling, attributes, coefficients in state["kernels"]:
+            new.similarities[name, scaling] = similarity = copy(SIMILARITIES[name])
+            vars(similarity).update(attributes)
+            new.coefficients[name, scaling] = coefficients
+        scalings = {scaling for _, scaling in new.coefficients}
+        new.training = {scaling: new._scale(new.bags, scaling) for scaling in scalings}
+        return new
 
 
-class SetMember(KernelMember):
-    """The normalised set kernel, at a multiple of the default γ."""
-
-    def __init__(self, factor: float) -> None:
-        self.factor = factor
-
-    def learn(self, bags: Bags, task: Task) -> FloatArray:
-        self.gamma = self.factor * default_gamma(bags)
-        return self.kernel(bags, bags)
-
-    def kernel(self, queries: Bags, bags: Bags) -> FloatArray:
-        return set_kernel(queries, bags, gamma=self.gamma)
-
-
-class DistanceMember(KernelMember):
-    """A Gaussian kernel on a bag's standardised distances to the prototypes, or theirs to it."""
-
-    def __init__(self, distance: str, *, inward: bool = False) -> None:
-        self.distance, self.inward = distance, inward
-
-    def _describe(self, queries: Bags, bags: Bags) -> FloatArray:
-        pair = [queries, bags[self.prototypes]]
-        if not DISTANCES[self.distance].weighted:
-            pair = [each.with_weights(None) for each in pair]
-        if self.inward:
-            return pairwise_distances(pair[1], pair[0], self.distance).T
-        return pairwise_distances(pair[0], pair[1], self.distance)
-
-    def learn(self, bags: Bags, task: Task) -> FloatArray:
-        self.prototypes, self.scaler = task.prototypes, StandardScaler()
-        self.rows = self.scaler.fit_transform(self._describe(bags, bags)) / 2**0.5
-        return rbf_kernel(self.rows, self.rows)
-
-    def kernel(self, queries: Bags, bags: Bags) -> FloatArray:
-        rows = self.scaler.transform(self._describe(queries, bags)) / 2**0.5
-        return rbf_kernel(rows, self.rows)
-
-
-class PooledMember(KernelMember):
-    """A Laplacian kernel on each feature's minimum, maximum and mean in the bag."""
-
-    def learn(self, bags: Bags, task: Task) -> FloatArray:
-        self.pooler = BagPooler(["min", "max", "mean"])
-        self.rows = self.pooler.fit_transform(bags)
-        distances = instance_distances(self.rows, metric="manhattan")
-        self.width = distances.mean() or 1.0
-        return np.exp(-distances / self.width)
-
-    def kernel(self, queries: Bags, bags: Bags) -> FloatArray:
-        distances = instance_distances(self.pooler.transform(queries), self.rows, "manhattan")
-        return np.exp(-distances / self.width)
-
-
-EXACT_MEMBERS: dict[tuple[str, str], KernelMember] = {
-    (view, scaling): member
-    for view, member in {
-        "smd": DistanceMember("smd"),
-        "pooled": PooledMember(),
-        "wide_kernel": SetMember(1),
-        "narrow_kernel": SetMember(8),
-        "hmd_to": DistanceMember("hmd"),
-        "hmd_from": DistanceMember("hmd", inward=True),
-        "single": DistanceMember("single"),
-    }.items()
-    for scaling in ("none", "standard", "rank")
-}
+def _parts(member: tuple[str, str]) -> list[tuple[str, str]]:
+    """The similarities in a member's kernel, each with its scaling."""
+    view, scaling = member
+    return [(name, scaling) for name in JOINT.get(view, [view])]
 
 
 def exact_seconds(bags: Bags) -> float:
-    """Roughly what one core needs to fit `EXACT_MEMBERS`."""
-    n, tables = len(bags), bags.n_instances * bags.n_features * 1e-7
-    passes = 14 * DISTANCES["smd"].seconds(bags, bags)
-    return 0.04 + tables + passes + n**2 * (1.5e-6 + 5e-10 * n)
+    """Roughly what one core needs to fit `MEMBERS`."""
+    n, tables = len(bags), bags.n_instances * bags.n_features * 2.5e-7
+    passes = (4 if keeps_table(bags) else 9) * DISTANCES["smd"].seconds(bags, bags)
+    return 0.02 + tables + passes + n**2 * (6e-7 + 3e-10 * n)
 
 
 def affords_exact(bags: Bags) -> bool:

@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from sklearn.base import RegressorMixin
 
 from ..bags import Bags, BagsLike, FloatArray
-from ..options import check_positive
+from ..options import check_level
 from ..runtime.blas import one_blas_thread
 from ..runtime.parallel import run_tasks
 from ..target import REGRESSION, make_target
@@ -230,8 +230,7 @@ class AutoBagRegressor(RegressorMixin, BagPredictor):
         Its half-width is a quantile of the errors in `held_out_predictions_`, so it holds a share
         `level` of the labels of new bags that resemble the training bags.
         """
-        if check_positive("level", level) >= 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        check_level(level)
         predicted, n = self.predict(X), len(self._errors)
         # A new error is as likely to fall in any of the n + 1 gaps between the known ones.
         reach = np.quantile(self._errors, level, method="weibull")

@@ -183,4 +183,4 @@ def test_many_classes_are_learned_by_the_cheap_learners_alone():
     model = InstanceClassifier().fit(data.bags[:300], data.labels[:300])
     assert model.score(data.bags[300:], data.labels[300:]) > 0.85
     learners = {scorer["learner"] for scorer in model.export_state()["engine"]["scorers"]}
-    assert learners == {"discriminant", "summary"}
+    assert learners == {"discriminant", "summary", "whitened_mean"}

@@ -15,6 +15,7 @@ from .fitting import MOST_COLUMNS, Scorer, Trainer
 from .views import KERNELS, N_COMPONENTS, Features, Views
 
 SUMMARIES = ("standard", "rank", "standard_kernel", "rank_kernel", "extremes")
+MEAN_NAMES = {"summary": "average", "whitened_mean": "whitened_mean"}
 SOFT = 2.0
 """The sharpness of the soft maximum, for scores of deviation 1."""
 SPREAD = 0.63
@@ -64,9 +65,10 @@ class LinearEngine:
         parts = [describe(sample.chunk)] if whole else map_chunks(describe, bags, n_jobs=n_jobs)
         pooled, *tables = map(np.concatenate, zip(*parts, strict=True))
         for view, table in zip(self.summaries, tables, strict=True):
-            self.poolings.append((len(self.scorers), 0.0))
-            self.scorers.append(trainer.fit_summary(view, table))
-            pooled = np.hstack([pooled, self.scorers[-1].score(table, models)[:, None]])
+            for scorer in trainer.fit_summaries(view, table):
+                self.poolings.append((len(self.scorers), 0.0))
+                self.scorers.append(scorer)
+                pooled = np.hstack([pooled, scorer.score(table, models)[:, None]])
         self.scorers = [scorer.only(-1) for scorer in self.scorers]
 
         deviations = pooled.std(axis=0)
@@ -100,7 +102,7 @@ class LinearEngine:
         names = []
         for index, sharpness in self.poolings:
             view = self.scorers[index].view
-            usual = "instances" if sharpness else "average"
+            usual = "instances" if sharpness else MEAN_NAMES[self.scorers[index].learner]
             kind = {"whitened": "rare_instances", "extremes": "extremes"}.get(view, usual)
             names.append((kind, "rank" if KERNELS.get(view, view) == "rank" else "standard"))
         return [name for name in names for _ in self._sides]
@@ -123,7 +125,7 @@ class LinearEngine:
         # A fit to means blurs the instances. Only in large bags has it seen more than the others.
         are_large = self.views.whitening is not None
         for index, scorer in enumerate(self.scorers):
-            if scorer.view == "extremes" or (scorer.learner == "summary" and not are_large):
+            if scorer.view == "extremes" or (scorer.learner in MEAN_NAMES and not are_large):
                 merits[index] = -np.inf
         parts = np.exp((merits - merits.max()) / TOLERANCE)
         parts[parts < 0.05] = 0

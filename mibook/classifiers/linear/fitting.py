@@ -10,9 +10,9 @@ from ...bags import Bags, BoolArray, FloatArray, IntArray
 from ...runtime.parallel import run_tasks
 from ..task import Task
 from . import learners, rare
-from .chunks import SAMPLE_BAGS, Chunk, Table, map_chunks, present_sizes
+from .chunks import SAMPLE_BAGS, Chunk, Table, map_chunks, present_sizes, scatter
 from .learners import Problems
-from .views import KERNELS, Features
+from .views import KERNELS, WHITENING_ROWS, Features, damp, loud_axes
 
 ALTERNATING = {
     ("ridge", "standard"): (2, 3, 3, 3, 3, 3),
@@ -98,9 +98,13 @@ class Trainer:
             scorers.append(self._rare(n_jobs))
         return scorers
 
-    def fit_summary(self, view: str, table: Table) -> Scorer:
-        """Ridge regression on a row for each bag: its mean in a view, or its extremes."""
-        positions = np.sort(self.task.turns[: max(2048, 2**22 // table.shape[1])])
+    def fit_summaries(self, view: str, table: Table) -> list[Scorer]:
+        """Ridge regressions on a row for each bag: its mean in a view, or its extremes."""
+        plain = self._summary(view, table)
+        return [plain, self._whitened_mean(table)] if view == "standard" else [plain]
+
+    def _summary(self, view: str, table: Table) -> Scorer:
+        positions = self._bags_for(table)
         rows = self._in_basis(view, table[positions].astype(float))
         penalty = KERNEL_RIDGE if view in KERNELS else SUMMARY_RIDGE
         # Nyström features have a scale of their own.
@@ -111,6 +115,22 @@ class Trainer:
 
         usual = table if view == "extremes" else self.sample[view]
         return self._scorer("summary", view, positions, learn, usual, at_once=64)
+
+    def _whitened_mean(self, means: Table) -> Scorer:
+        """The means are damped where the instances of one bag differ most."""
+        positions = self._bags_for(means)
+        centred = self.sample.centred()
+        axes = loud_axes(centred[scatter(len(centred), WHITENING_ROWS)])
+        rows = damp(means[positions], axes)
+
+        def learn(problems: Problems) -> FloatArray:
+            return damp(learners.ridge_on_one_table(rows, problems, learners.RIDGE).T, axes).T
+
+        usual = self.sample["standard"]
+        return self._scorer("whitened_mean", "standard", positions, learn, usual, at_once=64)
+
+    def _bags_for(self, table: Table) -> IntArray:
+        return np.sort(self.task.turns[: max(2048, 2**22 // table.shape[1])])
 
     def _in_basis(self, view: str, table: Table) -> Table:
         return table @ self.bases[view].astype(table.dtype) if view in KERNELS else table

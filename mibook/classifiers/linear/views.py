@@ -16,8 +16,11 @@ FARTHEST = 1e4
 """In standard deviations. Values are clipped here, so that no square overflows."""
 MOST_AVERAGED = 3
 N_COMPONENTS = 64
+QUIET = 0.1
+"""An axis with less than this share of the features' mean variance is never damped."""
 ENOUGH_ROWS = 4096
 """For quantiles, landmarks and principal components."""
+WHITENING_ROWS = 2048
 
 KERNELS = {"standard_kernel": "standard", "rank_kernel": "rank"}
 """Each kernel view, and the view in which its landmarks lie."""
@@ -73,7 +76,7 @@ class Views:
     def basis(self, kernel: str) -> FloatArray:
         """Turns a kernel view into Nyström features, whose dot products are near the kernel."""
         landmarks = self.landmarks[kernel]
-        values, vectors = np.linalg.eigh(_likeness(landmarks, landmarks, self.gammas[kernel]))
+        values, vectors = np.linalg.eigh(likeness(landmarks, landmarks, self.gammas[kernel]))
         kept = values > 1e-5 * values[-1]
         return vectors[:, kept] / np.sqrt(values[kept])
 
@@ -88,7 +91,7 @@ class Features(dict[str, Table]):
     def __missing__(self, name: str) -> Table:
         if name in KERNELS:
             landmarks, gamma = self.views.landmarks[name], self.views.gammas[name]
-            self[name] = _likeness(self[KERNELS[name]], landmarks, gamma)
+            self[name] = likeness(self[KERNELS[name]], landmarks, gamma)
         else:
             self[name] = getattr(self, f"_{name}")()
         return self[name]
@@ -141,6 +144,18 @@ class Features(dict[str, Table]):
         return np.hstack([*ends, np.sqrt(variances.clip(0)), nearest])
 
 
+def loud_axes(rows: Table) -> FloatArray:
+    """For `damp`: the leading principal axes of centred rows, shortened by how little they vary."""
+    _, lengths, axes = randomized_svd(rows, N_COMPONENTS, n_iter=2, random_state=0)
+    floor = max(lengths[-1], np.sqrt(QUIET * np.vdot(rows, rows) / rows.shape[1])) or 1
+    return axes.T * np.sqrt(1 - floor / np.maximum(lengths, floor), dtype=float)
+
+
+def damp(rows: Table, axes: FloatArray) -> FloatArray:
+    """Shrink rows along the `loud_axes`, until those vary no more than the rest."""
+    return rows - rows @ axes @ axes.T
+
+
 def _fill(instances: Table, mean: FloatArray) -> Table:
     return np.where(np.isnan(instances), mean.astype(instances.dtype), instances)
 
@@ -175,7 +190,7 @@ def _landmarks(points: Table, count: int) -> tuple[FloatArray, float]:
     return points[nearest].mean(axis=1, dtype=float), 1 / float(median * norms.mean() or 1)
 
 
-def _likeness(points: Table, landmarks: FloatArray, gamma: float) -> Table:
+def likeness(points: Table, landmarks: FloatArray, gamma: float) -> Table:
     """The Gaussian kernel. scikit-learn's goes through float64, at several times the cost."""
     # With 1 and |x|² beside each point, one matrix product gives the whole exponent.
     minus = -np.ones(len(landmarks))
