@@ -29,6 +29,7 @@ VIEW_WORDS = {
     "whitened_mean": "the bag's average instance, whitened",
     "joint": "distances, extremes and means together",
     "pooled": "each feature's minimum, maximum and mean",
+    "set_kernel": "the set kernel",
     "wide_kernel": "a wide set kernel",
     "narrow_kernel": "a narrow set kernel",
     "hmd_to": "hmd to the training bags",

@@ -36,7 +36,7 @@ MEMBERS = (
     *product(NEAREST, ("none", "standard")),
     *product(("pooled", "joint"), SCALINGS),
     *product(["whitened_mean"], ("standard", "rank")),
-    ("narrow_kernel", "rank"),
+    ("set_kernel", "rank"),
 )
 """Each as a view and a scaling."""
 FIRST_MEMBERS = tuple(product((*NEAREST, "pooled", "wide_kernel", "narrow_kernel"), SCALINGS))
@@ -89,7 +89,7 @@ class ExactMembers:
         self.quantiles = find_quantiles(self.bags.instances, N_QUANTILES)
         self.training: dict[str, Bags] = {}
         self.similarities: dict[tuple[str, str], Similarity] = {}
-        fits = {}
+        fits: dict[tuple[str, str], Any] = {}
         for scaling in dict.fromkeys(scaling for _, scaling in self.names):
             fits |= self._fit_scaling(scaling, task, n_jobs)
         self._coefficients, self._intercepts, held_out = zip(
@@ -109,8 +109,8 @@ class ExactMembers:
             return self.similarities[key].learn(shared, task)
 
         def fit(member: tuple[str, str]) -> tuple[FloatArray, FloatArray, FloatArray]:
-            parts = [kernels[key] for key in _parts(member)]
-            return kernel_ridge(sum(parts) / len(parts) if parts[1:] else parts[0], task)
+            first, *others = (kernels[key] for key in _parts(member))
+            return kernel_ridge(sum(others, first) / (1 + len(others)), task)
 
         run = partial(run_tasks, n_jobs=n_jobs, title="Members")
         kernels = dict(zip(keys, run(learn, keys), strict=True))

@@ -1,6 +1,7 @@
 """The automatic classifier: its algebra, its probabilities, and what it cannot do."""
 
 import pickle
+from copy import copy
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from threadpoolctl import threadpool_limits
 
 import mibook
 from mibook import AutoBagClassifier, Bags
-from mibook.classifiers import blending, members
+from mibook.classifiers import blending, members, similarities
+from mibook.classifiers.linear import views
 from mibook.classifiers.task import MAX_PROTOTYPES, Task
 from tests import naive
 
@@ -217,3 +219,48 @@ def test_bag_distances_learn_from_the_absence_of_an_instance(model, rng):
     # Under the strict assumption, adding an instance could never make a bag less positive.
     ask = getattr(model, "decision_function", lambda bags: model.predict_proba(bags)[:, 1])
     assert roc_auc_score(labels, ask(swapped)) < 0.2
+
+
+@pytest.mark.parametrize("model", [AutoBagClassifier(), mibook.InstanceClassifier()], ids=repr)
+def test_few_bags_show_a_small_shift_beneath_factors_that_many_features_share(model, rng):
+    labels, loadings = np.arange(230) % 2, rng.normal(size=(30, 120))
+    factors = rng.normal(size=(230, 12, 30)) + rng.normal(size=(230, 1, 30))
+    shifts = 0.35 * labels[:, None, None] * rng.choice([-1, 1], 120)
+    bags = Bags(factors @ loadings + rng.normal(size=(230, 12, 120)) + shifts)
+    model.fit(bags[:30], labels[:30])
+    assert model.members_["view"].iloc[0] == "whitened_mean"
+    assert model.score(bags[30:], labels[30:]) > 0.9
+
+
+def test_damping_evens_out_the_axes_but_lifts_none(rng):
+    axes = np.linalg.qr(rng.normal(size=(50, 4)))[0]
+    rows = axes * [9, 3, 2, 0.01] @ np.linalg.qr(rng.normal(size=(4, 4)))[0]
+    floor = np.sqrt(views.QUIET * (rows**2).sum() / 4)
+    lengths = np.linalg.svd(views.damp(rows, views.loud_axes(rows)), compute_uv=False)
+    assert_allclose(lengths, [floor, floor, floor, 0.01])
+
+
+def test_the_exact_members_merge_into_their_weighted_sum_and_survive_as_a_state(rng):
+    data = mibook.make_bags(n_bags=16, bag_size=(2, 160), n_features=3, n_classes=3)
+    bags = data.bags.with_weights(rng.uniform(0.5, 2, data.bags.n_instances))
+    task = Task.of_classes(bags[:12], data.labels[:12])
+
+    def fitted(names, weights):
+        exact = members.ExactMembers(names)
+        exact.fit(bags[:12], task, 1)
+        exact.weigh(weights)
+        return exact
+
+    weights = rng.dirichlet(np.ones(len(members.MEMBERS)))
+    alone = [fitted([name], np.ones(1)).scores(bags[12:], 1) for name in members.MEMBERS]
+    restored = members.ExactMembers.from_state(fitted(members.MEMBERS, weights).export_state())
+    assert_allclose(restored.scores(bags[12:], 1), np.tensordot(weights, alone, 1), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", similarities.SIMILARITIES)
+def test_a_kernel_is_the_same_in_training_and_in_prediction(name):
+    data = mibook.make_bags(n_bags=8, bag_size=(2, 200), n_features=3)
+    similarity = copy(similarities.SIMILARITIES[name])
+    kernel = similarity.learn(data.bags, Task.of_classes(data.bags, data.labels))
+    assert_allclose(similarity.between(data.bags[5:], data.bags), kernel[5:], atol=1e-7)
+    assert np.linalg.eigvalsh(kernel).min() > 0

@@ -16,7 +16,7 @@ FARTHEST = 1e4
 """In standard deviations. Values are clipped here, so that no square overflows."""
 MOST_AVERAGED = 3
 N_COMPONENTS = 64
-QUIET = 0.1
+QUIET = 0.01
 """An axis with less than this share of the features' mean variance is never damped."""
 ENOUGH_ROWS = 4096
 """For quantiles, landmarks and principal components."""
