@@ -14,17 +14,16 @@ from ..bags import Bags, FloatArray, IntArray
 from ..runtime.jit import in_place, inlined, inner
 from ..runtime.parallel import check_stopped, stop_flag
 from . import lanes as v
+from . import screening
 from .blocks import FEWEST_BLOCKS, Collection, Pass, cut
 from .lanes import WIDE
 from .reductions import LARGEST, MEAN, Combine
 from .registers import HEIGHT, PANEL, least_squares, to_lanes
-from .tiles import ROOT
+from .tiles import ROOT, STRANDED_FROM
 from .workspace import allocate
 
-MOST_FEATURES, LARGEST_BAG = 32, 256
-"""Beyond these, screening or trees take over, and a bag's minima leave the L1 cache."""
-MOST_WASTE = 1.35
-"""How many times the real pairs may be computed, with repeats and empty lanes."""
+LARGEST_BAG = 256
+"""Beyond this, the slots leave the cache, and tiles waste little."""
 FEWEST_PAIRS = 10**6
 """Less work does not repay sorting the bags."""
 SORTED_TOGETHER = 256
@@ -57,21 +56,27 @@ class _Scratch(NamedTuple):
 
 
 def _by_size(sizes: IntArray) -> IntArray:
-    return np.lexsort([sizes, np.arange(len(sizes)) // SORTED_TOGETHER])
+    """The largest first, so that a last group with empty lanes is of small bags."""
+    return np.lexsort([-sizes, np.arange(len(sizes)) // SORTED_TOGETHER])
 
 
 def pays(bags: Bags, others: Bags | None, metric: str) -> bool:
-    columns = others or bags
-    if metric == "tanimoto" or bags.n_features > MOST_FEATURES:
+    """Whether this way is the fastest, in spite of its repeats and empty lanes."""
+    columns, d = others or bags, bags.n_features
+    n_pairs = bags.n_instances * columns.n_instances
+    if metric == "tanimoto" or d >= STRANDED_FROM or n_pairs < FEWEST_PAIRS:
         return False
-    if bags.n_instances * columns.n_instances < FEWEST_PAIRS:
-        return False
-    if max(bags.sizes.max(), columns.sizes.max()) > LARGEST_BAG:
+    entries_per_pair = len(bags) / bags.n_instances + len(columns) / columns.n_instances
+    if max(bags.sizes.max(), columns.sizes.max()) > LARGEST_BAG or screening.pays(
+        d, entries_per_pair
+    ):
         return False
     sizes = columns.sizes[_by_size(columns.sizes)]
     padded = WIDE * np.maximum.reduceat(sizes, np.arange(0, len(sizes), WIDE)).sum()
     twice = WIDE / len(bags) if others is None else 0  # A group meets itself both ways.
-    return bool(padded * (1 + twice) < MOST_WASTE * columns.n_instances)
+    computed = padded / columns.n_instances * (1 + twice)
+    # Measured times for a pair of instances, abreast and in tiles, in those of one feature.
+    return bool(computed * (d + 2 + 35 * entries_per_pair) < d + 7 + 70 * entries_per_pair)
 
 
 def _sort(collection: Collection) -> _Sorted:
