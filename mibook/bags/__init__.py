@@ -1,7 +1,8 @@
 """Bags of instances: the container, where its instances are stored, and what its subsets share."""
 
 from .arguments import as_bags, check_same_features
-from .container import Bags, BagsLike, BoolArray, FloatArray, IntArray
+from .container import Bags, BagsLike
+from .layout import BoolArray, FloatArray, IntArray
 from .sharing import Value, digest
 from .storage import frozen, working_copy
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from types import MappingProxyType
 from typing import Any, TypeAlias
 from weakref import ref
@@ -15,19 +14,17 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from .. import inputs
 from ..runtime.memo import Memo
 from . import storage
+from .layout import FloatArray, IntArray, Layout
 from .sharing import Origin, Value, compute_each, digest
 from .storage import Store, frozen
 
-FloatArray: TypeAlias = NDArray[np.float64]
-IntArray: TypeAlias = NDArray[np.int64]
-BoolArray: TypeAlias = NDArray[np.bool_]
 BagsLike: TypeAlias = "Bags | Iterable[ArrayLike]"
 
 THREADED_VALUES = 2**13
 """Bags with fewer values than this are too little work to hand to threads."""
 
 
-class Bags:
+class Bags(Layout):
     """An immutable sequence of bags, each a 2-D array of instances by features.
 
     Parameters
@@ -56,7 +53,6 @@ class Bags:
     has_missing: bool
     """Whether there may be NaN. A subset keeps the answer of the whole."""
     origin: Origin[Bags] | None = None
-    _store: Store
     _table: dict[tuple[str, ...], NDArray[Any]]
 
     def __init__(
@@ -75,7 +71,7 @@ class Bags:
             groups = bags.groups if groups is None else groups
             ids = bags.ids if ids is None else ids
             covariates = bags.covariates if covariates is None else covariates
-            store, columns = bags._store, bags.feature_names
+            store, columns = bags.store, bags.feature_names
             self.has_missing = (bags if allow_missing else bags.complete()).has_missing
         else:
             table, sizes, columns = inputs.pack(bags, ids)
@@ -133,12 +129,12 @@ class Bags:
         return bags
 
     def _describe(self, store: Store, ids: Any, groups: Any, covariates: Any, names: Any) -> None:
-        self._store, self.feature_names = store, inputs.as_names(names, store.n_features)
+        self.store, self.feature_names = store, inputs.as_names(names, store.n_features)
         self._table = {("ids",): frozen(inputs.as_ids(ids, len(self)))}
         self._table = self.with_groups(groups).with_covariates(covariates)._table
 
     def _inspect(self, allow_missing: bool) -> None:
-        self.has_missing = not np.isfinite(self._store.largest)
+        self.has_missing = not np.isfinite(self.store.largest)
         if self.has_missing:
             self._check_finite(allow_missing)
 
@@ -173,74 +169,9 @@ class Bags:
         return {key[1]: column for key, column in self._table.items() if key[0] == "covariates"}
 
     @property
-    def instances(self) -> NDArray[Any]:
-        """Every instance, bag after bag, as one read-only table. Large bags are better iterated."""
-        return self._store.table
-
-    @property
     def weights(self) -> list[FloatArray] | None:
         """One array of weights per bag."""
         return None if self.instance_weights is None else self.split(self.instance_weights)
-
-    @property
-    def offsets(self) -> IntArray:
-        """Bag i is `instances[offsets[i]:offsets[i + 1]]`."""
-        return self._store.offsets
-
-    @property
-    def sizes(self) -> IntArray:
-        return self._store.sizes
-
-    @property
-    def n_instances(self) -> int:
-        return int(self.offsets[-1])
-
-    @property
-    def n_features(self) -> int:
-        return self._store.n_features
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """float16, float32 or float64."""
-        return self._store.dtype
-
-    @property
-    def nbytes(self) -> int:
-        """The size of `instances`."""
-        return self.dtype.itemsize * self.n_instances * self.n_features
-
-    @property
-    def in_memory(self) -> bool:
-        """False if the bags are read on demand."""
-        return self._store.in_memory
-
-    @property
-    def is_large(self) -> bool:
-        """Whether to work bag by bag, and not on `instances`."""
-        return self._store.is_large
-
-    @property
-    def largest(self) -> float:
-        """No feature value is larger in size. It may be NaN where `has_missing`."""
-        return self._store.largest
-
-    @property
-    def shape(self) -> tuple[int]:
-        """`(n_bags,)`, which makes scikit-learn index the bags and keep their type."""
-        return (len(self),)
-
-    @property
-    def owners(self) -> IntArray:
-        """For each instance, the position of its bag."""
-        return np.repeat(np.arange(len(self)), self.sizes)
-
-    def split(self, values: NDArray[Any]) -> list[NDArray[Any]]:
-        """Cut an array with one row per instance into one array per bag."""
-        return [values[start:stop] for start, stop in pairwise(self.offsets.tolist())]
-
-    def rows_of(self, positions: IntArray) -> IntArray:
-        """The rows of `instances` that belong to the bags at `positions`."""
-        return storage.runs_of_rows(self.offsets[positions], self.sizes[positions])
 
     def name(self, position: int) -> str:
         """A bag as error messages call it."""
@@ -250,26 +181,18 @@ class Bags:
         """An instance as error messages call it."""
         return inputs.name_instance(self.ids, self.offsets, row)
 
-    # The sequence protocol
-
-    def __len__(self) -> int:
-        return len(self.sizes)
-
-    def __iter__(self) -> Iterator[NDArray[Any]]:
-        return map(self._store.read, range(len(self)))
-
     def __getitem__(self, key: Any) -> Any:
         """One bag as an array; or, for a slice, mask or list of positions, a view as `Bags`."""
         if isinstance(key, tuple) and key[1:] == (...,):
             key = key[0]
         if isinstance(key, int | np.integer):
-            return self._store.read(range(len(self))[key])
+            return self.store.read(range(len(self))[key])
         positions = np.arange(len(self))[key]
         if not len(positions):
             raise ValueError("The selection holds no bags. Select at least one.")
         weights = self.instance_weights
         return self._replace(
-            _store=self._store.take(positions),
+            store=self.store.take(positions),
             _table={key: frozen(column[positions]) for key, column in self._table.items()},
             instance_weights=None if weights is None else frozen(weights[self.rows_of(positions)]),
             origin=self.origin and self.origin.take(positions),
@@ -330,7 +253,7 @@ class Bags:
             return self
         kept = self.instance_weights > 0
         return self._replace(
-            _store=storage.Thinned(self._store, kept),
+            store=storage.Thinned(self.store, kept),
             instance_weights=frozen(self.instance_weights[kept]),
             origin=None,
         )
@@ -347,7 +270,7 @@ class Bags:
         if self.dtype == np.float64:
             return self
         origin = self.origin and self.origin.after("float64", self.origin.whole.exact())
-        return self._replace(_store=self._store.exact(), origin=origin)
+        return self._replace(store=self.store.exact(), origin=origin)
 
     def map_instances(
         self,
@@ -369,16 +292,16 @@ class Bags:
 
         def apply() -> Bags:
             store = storage.pack(function(source.instances), source.sizes)
-            mapped = source._replace(_store=store, feature_names=names)
+            mapped = source._replace(store=store, feature_names=names)
             mapped._inspect(allow_missing=source.has_missing)
             return mapped
 
         if source.is_large or source.dtype != np.float64:
             store, missing = (
-                storage.Mapped(source._store, function),
+                storage.Mapped(source.store, function),
                 source.has_missing and not fills,
             )
-            new = source._replace(_store=store, feature_names=names, has_missing=missing)
+            new = source._replace(store=store, feature_names=names, has_missing=missing)
         else:
             new = old.recall(step, apply) if old else apply()
         if not old:
@@ -416,7 +339,7 @@ class Bags:
         if against and against.origin and against.origin.memo is origin.memo:
             theirs = against.origin.identify(against.instance_weights)
         elif against:
-            theirs = ref(against._store), digest(against.instance_weights)
+            theirs = ref(against.store), digest(against.instance_weights)
         return origin.memo.get((origin.identify(self.instance_weights), theirs, key), compute)
 
     def map_bags(
@@ -429,7 +352,7 @@ class Bags:
         """`function(instances, weights)` for each bag, on threads. Shared bags do it once."""
         weights, origin = self.weights, self.origin
         return compute_each(
-            lambda i: function(self._store.read(i), weights[i] if weights else None),
+            lambda i: function(self.store.read(i), weights[i] if weights else None),
             origin.identify_each(weights, key) if origin else range(len(self)),
             origin.memo if origin else None,
             n_jobs if self.n_instances * self.n_features > THREADED_VALUES * len(self) else 1,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ..bags import BoolArray, FloatArray
 from ..runtime.memory import check_memory
 from ..runtime.parallel import check_stopped, run_tasks
+from .assignment import least_means
 from .blocks import Block, Pass
 from .matrix import Job
 
@@ -31,7 +32,11 @@ TASK_INSTANCES, TASK_BAGS = 256, 32
 
 def matching(job: Job) -> FloatArray:
     """The least mean of d(aᵢ, bⱼ) over one-to-one assignments of the smaller bag to the larger."""
-    return _each_pair(job, lambda costs, *_: _assign(costs))
+
+    def solve(costs: FloatArray, a: Block, b: Block) -> FloatArray:
+        return least_means(costs, a.side.offsets, b.side.offsets, same=a is b)
+
+    return _by_blocks(job, solve)
 
 
 def emd(job: Job) -> FloatArray:
@@ -44,7 +49,16 @@ def emd(job: Job) -> FloatArray:
     Rubner, Tomasi and Guibas (2000), International Journal of Computer Vision 40, 99–121.
     """
     weighted = any(bags.instance_weights is not None for bags in (job.bags, job.columns))
-    return _each_pair(job, partial(_least_cost, weighted=weighted))
+
+    def solve(costs: FloatArray, a: Block, b: Block) -> FloatArray:
+        out, columns = np.zeros((a.side.n_bags, b.side.n_bags)), _runs(b)
+        for i, rows, ours in _runs(a):
+            check_stopped()
+            for j, others, theirs in columns[i + 1 if a is b else 0 :]:
+                out[i, j] = _least_cost(costs[rows, others], ours, theirs, weighted)
+        return out
+
+    return _by_blocks(job, solve)
 
 
 class _Masses(NamedTuple):
@@ -64,7 +78,9 @@ def _least_cost(costs: FloatArray, ours: _Masses, theirs: _Masses, weighted: boo
     if n == 1 or m == 1:  # There is only one plan.
         return float(ours.each @ costs @ theirs.each / mass)
     if n == m and not weighted:  # Between equal masses, some best plan is one-to-one.
-        return _assign(costs)
+        from scipy.optimize import linear_sum_assignment
+
+        return float(costs[linear_sum_assignment(costs)].sum() / n)
     # Multiplying to equal totals keeps whole masses whole, and so every flow exact.
     return _transport(costs, ours.each * theirs.total, theirs.each * ours.total, mass, weighted)
 
@@ -147,14 +163,8 @@ def _tree_flows(used: BoolArray, ours: FloatArray, theirs: FloatArray) -> FloatA
     return flows
 
 
-def _assign(costs: FloatArray) -> float:
-    from scipy.optimize import linear_sum_assignment
-
-    return float(costs[linear_sum_assignment(costs)].sum() / min(costs.shape))
-
-
-def _each_pair(job: Job, solve: Callable[[FloatArray, _Masses, _Masses], float]) -> FloatArray:
-    """`solve(costs, our masses, their masses)` for each pair of bags."""
+def _by_blocks(job: Job, solve: Callable[[FloatArray, Block, Block], FloatArray]) -> FloatArray:
+    """`solve(costs, a, b)` for each pair of blocks. Within one, it fills only the upper half."""
     n, m = int(job.bags.sizes.max()), int(job.columns.sizes.max())
     check_memory(
         BYTES_PER_PAIR * n * m,
@@ -162,18 +172,14 @@ def _each_pair(job: Job, solve: Callable[[FloatArray, _Masses, _Masses], float])
         "Use a distance such as smd, or reduce the bags with BagPrototypes.",
     )
     sweep = Pass(job.bags, job.others, job.metric, "nearest")
-    out = np.zeros((len(job.bags), len(job.columns)))
+    out = np.empty((len(job.bags), len(job.columns)))
 
     def work(pair: tuple[Block, Block]) -> None:
         a, b = pair
-        costs, columns = sweep.instance_distances(a, b), _runs(b)
-        for i, row, ours in _runs(a):
-            check_stopped()
-            for j, column, theirs in columns:
-                if not sweep.same or i < j:
-                    out[i, j] = solve(costs[row, column], ours, theirs)
-                    if sweep.same:
-                        out[j, i] = out[i, j]
+        found = solve(sweep.instance_distances(a, b), a, b)
+        out[a.bags, b.bags] = found + found.T if a is b else found
+        if sweep.same and a is not b:
+            out[b.bags, a.bags] = found.T
 
     blocks = sweep.split(TASK_INSTANCES, TASK_BAGS)
     run_tasks(work, sweep.pairs(*blocks), n_jobs=job.n_jobs, title="Distances")
@@ -181,7 +187,7 @@ def _each_pair(job: Job, solve: Callable[[FloatArray, _Masses, _Masses], float])
 
 
 def _runs(block: Block) -> list[tuple[int, slice, _Masses]]:
-    """Each bag's position in its collection, its rows in the block, and its masses."""
+    """Each bag's position and rows in the block, and its masses."""
     offsets = block.side.offsets.tolist()
-    runs = enumerate(map(slice, offsets, offsets[1:]), block.bags.start)
+    runs = enumerate(map(slice, offsets, offsets[1:]))
     return [(position, rows, _Masses.of(block.weights[rows])) for position, rows in runs]

@@ -222,6 +222,7 @@ def run_again(chosen, **variables):
     """Run these tests, and some of each way's, on kernels that are compiled under `variables`."""
     chosen += " or anywhere_in_a_tile or (its_definition and (average or convolution or k_smd))"
     chosen += " or (trees_change and 3-grid) or (abreast_change and smd-grid) or close_pairs"
+    chosen += " or (best_assignment and grid)"
     tests = Path(__file__).parents[1]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen]
     command += [tests / "distances", tests / "test_storage.py"]

@@ -1,4 +1,4 @@
-"""Trees, bags abreast and products give what the tiles give, and what the definitions say."""
+"""The faster ways give what the tiles give, and what the definitions say."""
 
 import numpy as np
 import pytest
@@ -119,6 +119,14 @@ def test_products_keep_the_digits_of_close_pairs(name, offset, rng, monkeypatch)
     wanted = naive.pairwise(bags, None, name, gamma=0.5)
     assert_allclose(found, wanted, rtol=1e-11, atol=1e-12 * (name == "convolution"))
     assert found[-1, -2] == 0
+
+
+@pytest.mark.parametrize("kind", POINTS)
+def test_matching_finds_the_best_assignment(kind, rng):
+    bags = draw(rng, kind, (1, 2, WIDE - 1, WIDE, WIDE + 1, 70, 70, 100, 3), 2)
+    for metric in ("euclidean", "sqeuclidean", "manhattan"):
+        found = pairwise_distances(bags, None, "matching", metric)
+        assert_allclose(found, naive.pairwise(bags, None, "matching", metric), rtol=1e-12)
 
 
 def test_products_serve_only_where_few_pairs_cancel(rng):
