@@ -86,7 +86,8 @@ def by_neighbours(estimator: Any, shape: Shape) -> Cost:
     shares_table = distance.from_table and keeps_table(bags)
     fit = OVERHEAD + 1e-8 * len(bags) ** 2
     if estimator.weighting is not None:
-        fit += 1.5e-8 * len(bags) * bags.n_instances + (not shares_table) * whole_pass
+        per_entry = 1.2e-8 + 1.4e-9 * shape.n_classes
+        fit += per_entry * len(bags) * bags.n_instances + (not shares_table) * whole_pass
     if hasattr(estimator, "estimate_seconds"):
         fit += estimator.estimate_seconds(bags)
     passes = {"nearest table" if shares_table else name: whole_pass}
