@@ -26,6 +26,8 @@ DESIGNS = ((10, 2), (10, 1), (5, 1))
 """Folds and repeats, from the fullest to the cheapest."""
 MINUTES = 10
 """The usual time allowed, under which a report runs the methods that `compare` would."""
+WITH_BLEND = 1.5
+"""More folds are bought while all methods, the blend included, take so many times that allowed."""
 EXCERPT_WEIGHTING = "knn_smd_pearson"
 """Joins the method that it adds weights to, so that weighting is always put to the test."""
 FIXED_SECONDS = 15
@@ -187,7 +189,7 @@ def _plan_comparison(
         )
         work = budget.seconds(lineup.entries.values())
         # A repeat adds least, so it is not bought with stand-ins for the data.
-        if work <= 2 * allowed and not (lineup.reductions and design == designs[0]):
+        if work <= WITH_BLEND * allowed and not (lineup.reductions and design == designs[0]):
             break
     if methods is None:
         # The first entry wins a tie, and one that scores instances makes the more useful model.
