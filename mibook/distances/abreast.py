@@ -40,6 +40,15 @@ class _Sorted(NamedTuple):
     weights: FloatArray
 
 
+class _Recipe(NamedTuple):
+    gaps: bool
+    """Sum |a − b|, and not (a − b)²."""
+    root: bool
+    factor: float
+    k: int
+    """As in `reductions.of_nearest`."""
+
+
 class _Scratch(NamedTuple):
     """Each holds vectors with a lane per bag of a group."""
 
@@ -67,9 +76,8 @@ def pays(bags: Bags, others: Bags | None, metric: str) -> bool:
     if metric == "tanimoto" or d >= STRANDED_FROM or n_pairs < FEWEST_PAIRS:
         return False
     entries_per_pair = len(bags) / bags.n_instances + len(columns) / columns.n_instances
-    if max(bags.sizes.max(), columns.sizes.max()) > LARGEST_BAG or screening.pays(
-        d, entries_per_pair
-    ):
+    largest = max(bags.sizes.max(), columns.sizes.max())
+    if largest > LARGEST_BAG or screening.pays(d, entries_per_pair):
         return False
     sizes = columns.sizes[_by_size(columns.sizes)]
     padded = WIDE * np.maximum.reduceat(sizes, np.arange(0, len(sizes), WIDE)).sum()
@@ -84,9 +92,8 @@ def _sort(collection: Collection) -> _Sorted:
     ids = _by_size(bags.sizes)
     rows, offsets = bags.rows_of(ids), np.concatenate([[0], bags.sizes[ids].cumsum()])
     owners = np.repeat(np.arange(len(ids)), bags.sizes[ids])
-    return _Sorted(
-        ids, offsets, owners, collection.points.take(rows, axis=0), collection.weights[rows]
-    )
+    points = collection.points.take(rows, axis=0)
+    return _Sorted(ids, offsets, owners, points, collection.weights[rows])
 
 
 def matrix(sweep: Pass, k: int, combine: Combine | None, n_jobs: int | None) -> FloatArray:
@@ -95,7 +102,7 @@ def matrix(sweep: Pass, k: int, combine: Combine | None, n_jobs: int | None) -> 
     rows, columns, space = sides[0], sides[-1], sweep.space
     row_sizes, column_sizes = np.diff(rows.offsets), np.diff(columns.offsets)
     largest = int(max(row_sizes.max(), column_sizes.max()))
-    recipe = space.sums_gaps, space.form == ROOT, float(space.factor), min(k, largest)
+    recipe = _Recipe(space.sums_gaps, space.form == ROOT, float(space.factor), min(k, largest))
     out = np.empty((len(rows.ids), len(columns.ids)))
 
     def work(ours: slice, theirs: slice) -> None:
@@ -119,10 +126,13 @@ def matrix(sweep: Pass, k: int, combine: Combine | None, n_jobs: int | None) -> 
         _place(there, back, rows.ids, columns.ids, area, sweep.same, out)
 
     n_groups = max(1, min(SORTED_TOGETHER, len(columns.ids) // (2 * FEWEST_BLOCKS)) // WIDE)
+    n_rows = int(rows.offsets[-1])
     tasks = [
         (ours, theirs)
         for theirs in cut(columns.offsets, columns.offsets[-1], n_groups * WIDE)[::-1]
-        for ours in cut(rows.offsets[: theirs.stop + 1 if sweep.same else None], 2**16, 256)
+        for ours in cut(
+            rows.offsets[: theirs.stop + 1 if sweep.same else None], n_rows, SORTED_TOGETHER
+        )
     ]
     sweep.run(work, n_jobs, tasks)
     return out
@@ -134,7 +144,7 @@ def _meet(
     columns: _Sorted,
     area: Any,
     same: bool,
-    recipe: Any,
+    recipe: _Recipe,
     work: _Scratch,
     there: FloatArray,
     back: FloatArray,
@@ -156,10 +166,10 @@ def _meet(
                 if offsets[bag] >= start:
                     _clear(ours, bag % HEIGHT * room, offsets[bag + 1] - offsets[bag])
                     _clear(theirs, bag % HEIGHT * room, depth)
-            if rows.owners[start] == rows.owners[end - 1] and not recipe[0]:
+            if rows.owners[start] == rows.owners[end - 1] and not recipe.gaps:
                 _within_bag(rows, start, end, depth, work)
             else:
-                _across_bags(rows, start, end, depth, recipe[0], work)
+                _across_bags(rows, start, end, depth, recipe.gaps, work)
             for bag in bags:
                 if offsets[bag + 1] <= end:
                     slot, size = bag % HEIGHT * room, offsets[bag + 1] - offsets[bag]
@@ -227,13 +237,14 @@ def _line_up(bags: _Sorted, first: int, end: int, group: FloatArray, weights: Fl
 
 @inlined
 def _reduce(
-    sums: FloatArray, slot: int, count: int, weighing: Any, recipe: Any, ranked: FloatArray
+    sums: FloatArray, slot: int, count: int, weighing: Any, recipe: _Recipe, ranked: FloatArray
 ) -> Any:
     """Finish and reduce `count` vectors.
 
     `weighing` is an array of numbers and the first one's position, or of vectors and −1.
     """
-    (_, root, factor, k), (weights, start) = recipe, weighing
+    root, factor, k = recipe.root, recipe.factor, recipe.k
+    weights, start = weighing
     total = mass = v.full(0.0)
     if k == LARGEST:
         for i in range(count):
