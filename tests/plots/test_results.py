@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from matplotlib.collections import PolyCollection
 from numpy.testing import assert_allclose
 
@@ -39,12 +40,16 @@ def test_residuals_are_observed_minus_predicted():
     assert_allclose(plots.plot_predictions(table).axes[0].collections[0].get_offsets(), table)
 
 
-def test_patches_on_a_grid_are_tiles_on_one_scale():
-    table = pd.DataFrame(256 * np.array(list(np.ndindex(2, 3, 2))), columns=["bag", "x", "y"])
+@pytest.mark.parametrize(("n_across", "share"), [(3, 0.92), (51, 1)], ids=["parted", "touching"])
+def test_patches_on_a_grid_are_tiles_on_one_scale(n_across, share):
+    table = pd.DataFrame(
+        256 * np.array(list(np.ndindex(2, n_across, 2))), columns=["bag", "x", "y"]
+    )
     first, second, _ = plots.plot_evidence(table.assign(evidence=-table.index), panel="bag").axes
     (tiles,) = first.collections
     assert isinstance(tiles, PolyCollection)
-    assert_allclose(tiles.get_paths()[-1].get_extents().bounds, [-128, -128, 256, 256])
+    bounds = tiles.get_paths()[-1].get_extents().bounds
+    assert_allclose(bounds, share * np.array([-128, -128, 256, 256]))
     assert tiles.get_array()[-1] == tiles.norm.vmax == second.collections[0].norm.vmax == 0
 
 
