@@ -88,22 +88,27 @@ def test_gaps_are_filled_inside_the_fold(data):
         compare(bags, data.labels)
 
 
-@pytest.mark.parametrize("scoring", SCORERS)
-def test_the_nested_score_equals_a_grid_search_in_each_fold(data, scoring):
-    result = compare(data, methods=["smd", "single", "average"], scaling="none", scoring=scoring)
-    candidates = [model for name, model in result.estimators.items() if name != "majority class"]
+def test_the_nested_score_equals_a_grid_search_in_each_fold(data):
+    options = {"methods": ["smd", "single", "average"], "scaling": "none"}
+    results = {scoring: compare(data, scoring=scoring, **options) for scoring in SCORERS}
+    first, bags, labels = results["auc"], data.bags.shared(), data.labels
+    candidates = [model for name, model in first.estimators.items() if name != "majority class"]
     search = GridSearchCV(
         Pipeline([("method", candidates[0])]),
         {"method": candidates},
-        scoring=SCORERS[scoring],
-        refit=lambda found: found["mean_test_score"].round(12).argmax(),
+        scoring=SCORERS,
+        refit=False,
         cv=StratifiedKFold(3, shuffle=True, random_state=0),
     )
-    expected = cross_val_score(
-        search, data.bags.shared(), data.labels, cv=result.folds, scoring=SCORERS[scoring]
-    )
-    assert result.nested["mean"] == pytest.approx(expected.mean())
-    assert len(set(result.chosen)) > 1
+    found = [search.fit(bags[train], labels[train]).cv_results_ for train, _ in first.folds]
+    for scoring, result in results.items():
+        winners = [candidates[each[f"mean_test_{scoring}"].round(12).argmax()] for each in found]
+        expected = [
+            cross_val_score(winner, bags, labels, cv=[fold], scoring=SCORERS[scoring])
+            for winner, fold in zip(winners, first.folds, strict=True)
+        ]
+        assert result.nested["mean"] == pytest.approx(np.mean(expected))
+        assert len(set(result.chosen)) > 1
 
 
 def test_the_metric_and_the_neighbours_reach_every_named_method(data):
