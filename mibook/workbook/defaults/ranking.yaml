@@ -1,0 +1,10 @@
+data: musk1
+load_options: {}
+other_data: null
+max_class_size: 100
+seconds: 40
+auto_seconds: 80
+scaling: standard
+cv: 10
+n_repeats: 2
+random_state: 2028

@@ -1,0 +1,4 @@
+format: 1
+notebook: ranking
+parameters:
+  data: musk1
