@@ -44,6 +44,12 @@ SAYS = {
     "evidence-noise": ["Nothing was found", "No kind of instance was found"],
     "rare": ["instance learner, [^.]* down to 2 %", "a linear model [^.]* down to 50 %"],
     "regression": ["can be predicted", r"labelled [789] contribute most.*labelled [012] least"],
+    # Two sets cannot settle a ranking, and the costly methods are left out.
+    "ranking": [
+        "(knn_hausdorff|knn_weighted) on synthetic and knn_weighted on digits",
+        r"Of 60 pairs of a method and a set, \d+ did not run",
+        "too few or too hard",
+    ],
     "published": [r"90\.9 %, by miFV .* It lies inside"],
     # Only the first feature tells.
     "ordering": [
