@@ -79,7 +79,7 @@ def summarise(answers: dict[str, pd.DataFrame]) -> dict[str, float]:
     if (ours := answers.get("auto")) is not None:
         row["auto's accuracy"] = (ours["truth"] == ours["predicted"]).mean()
         row["calibration error"] = calibration_error(ours)
-    return {name: 100 * value for name, value in row.items()}
+    return {name: 100 * float(value) for name, value in row.items()}
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """The members that compare whole bags: kernel ridge regressions to a matrix of targets.
 
-Ridge regression stands in for an SVM because one matrix inverse gives both the model and, exactly,
+Ridge regression stands in for an SVM because one factorisation gives both the model and, exactly,
 what it would say of each group of bags had that group been left out.
 """
 
@@ -128,7 +128,11 @@ class ExactMembers:
         self.training = {scaling: self.training[scaling] for _, scaling in self.coefficients}
 
     def scores(self, bags: Bags, n_jobs: int | None) -> FloatArray:
-        """The members' weighted sum, by bag and target."""
+        """The members' weighted sum, by bag and target. Shared bags are compared only once."""
+        key = "exact scores", digest(self.intercept, *self.coefficients.values())
+        return bags.recall(key, partial(self._scores, bags, n_jobs), against=self.bags)
+
+    def _scores(self, bags: Bags, n_jobs: int | None) -> FloatArray:
         bags = self._prepare(bags)
         queries = {scaling: self._scale(bags, scaling).shared() for scaling in self.training}
 
@@ -196,6 +200,7 @@ def _parts(member: tuple[str, str]) -> list[tuple[str, str]]:
 def exact_seconds(bags: Bags) -> float:
     """Roughly what one core needs to fit `MEMBERS`."""
     n, tables = len(bags), bags.n_instances * bags.n_features * 2.5e-7
+    # Without a table of nearest instances, each distance on each scaling makes its own pass.
     passes = (4 if keeps_table(bags) else 9) * DISTANCES["smd"].seconds(bags, bags)
     return 0.02 + tables + passes + n**2 * (6e-7 + 3e-10 * n)
 

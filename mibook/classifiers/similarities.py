@@ -115,4 +115,4 @@ SIMILARITIES: dict[str, Similarity] = {
     "wide_kernel": BySetKernel(1),
     "narrow_kernel": BySetKernel(8),
 }
-"""By the names that model files use."""
+"""By the names that model files use. The last two serve only `members.FIRST_MEMBERS`."""
