@@ -69,7 +69,7 @@ env:
 		"$(PYTHON)" -m venv "$(ENV)"; \
 	fi; \
 	$(PIP) install --quiet --no-compile --require-hashes --no-deps -r $(LOCK); \
-	$(PY) -m compileall -qq -j 0 -x '/tests?/' "$(ENV)"/lib/python3*/site-packages || true; \
+	$(PY) -m compileall -qq -j 0 -x '/tests?/' mibook "$(ENV)"/lib/python3*/site-packages || true; \
 	$(PIP) install --quiet --no-deps --no-build-isolation --editable .; \
 	echo "$(WANTED)" > "$(ENV)/.mibook"
 

@@ -67,7 +67,10 @@ def open_lab(folder):
 
 
 def start(page, code='mibook.explore("musk1")', width=1400):
-    """Run `code` as the notebook's only cell, and wait for the explorer that it makes."""
+    """Run `code` as the notebook's only cell, and wait for the explorer that it makes.
+
+    Earlier explorers are closed, since a reloaded page would restore their widgets too.
+    """
     page.set_viewport_size({"width": width, "height": 1500})
     page.evaluate(
         """async (code) => {
@@ -76,7 +79,7 @@ def start(page, code='mibook.explore("musk1")', width=1400):
             sharedModel.addCell({ cell_type: "code", source: code });
             await jupyterapp.commands.execute("notebook:run-all-cells");
         }""",
-        f"import mibook\n{code}",
+        f"import ipywidgets, mibook\nipywidgets.Widget.close_all()\n{code}",
     )
     expect(panel(page, "tried")).to_contain_text("tried")
     settle(page)

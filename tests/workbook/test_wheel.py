@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_installed_wheel_writes_a_report(tmp_path):
     def call(*command):
         variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        variables["NUMBA_OPT"] = "0"  # The data is small, and every kernel is compiled anew.
         done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
