@@ -20,6 +20,8 @@ from .store import DESTINATION_VARIABLE, FOLDER_VARIABLE
 
 LONGEST_FOLDER = 70
 """A socket's whole path holds about 100 bytes."""
+FEWER_COLLECTIONS = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(20_000)"
+"""Importing and drawing make so many objects that Python's collector would take a second."""
 
 
 def execute(config: Config, draft: Path, folder: Path, talk: bool) -> nbformat.NotebookNode:
@@ -59,7 +61,7 @@ def execute(config: Config, draft: Path, folder: Path, talk: bool) -> nbformat.N
                 kernel_name="python3",
                 language="python",
                 kernel_manager_class=Manager,
-                extra_arguments=["--ext=mibook.workbook.refusals"],
+                extra_arguments=["--ext=mibook.workbook.refusals", FEWER_COLLECTIONS],
                 shutdown_kernel="immediate",
                 start_timeout=300,
                 stdout_file=sys.stderr if talk else None,
