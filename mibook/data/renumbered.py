@@ -21,9 +21,14 @@ from .labels import Labels
 from .linking import BagColumn
 from .profiles import profile_bags
 
-MOST_BAGS, MOST_FEATURES, N_SHUFFLES = 400, 64, 499
+MOST_BAGS, MOST_FEATURES, N_FLIPS = 400, 64, 499
 LEAST_SHARE = 0.1
 """The variance between the sources, as a share of that within them."""
+CONDITION = (
+    "(.+ )?(time( ?point)?|hours?|h|min(ute)?s?|visit|stage|grade|passage|cycle|level"
+    "|conc(entration)?|temp(erature)?|treatment|condition)( .+)?"
+)
+"""What a study varies on purpose, and expects to act differently on each class."""
 
 
 def refuse_renumbered(columns: Sequence[BagColumn], labels: Labels, bags: Bags) -> None:
@@ -37,7 +42,7 @@ def refuse_renumbered(columns: Sequence[BagColumn], labels: Labels, bags: Bags) 
         # Of very many bags, whole sources are taken, in the order in which they come.
         rows = np.argsort(pd.factorize(codes)[0], kind="stable")[:MOST_BAGS]
         chance = _chance_of_interaction(_means(bags[rows]), codes[rows], classes[rows])
-        if chance <= max(BY_CHANCE / len(found), 1 / (1 + N_SHUFFLES)):
+        if chance <= max(BY_CHANCE / len(found), 1 / (1 + N_FLIPS)):
             said = "{bags} of one class that agree in column {name!r} resemble each other"
             raise ask_for_group([each], Finding("renumbered", said, name=each.name))
 
@@ -47,7 +52,7 @@ def _could_number_sources(each: BagColumn, labels: Labels, classes: IntArray) ->
     codes = each.codes[labels.kept]
     if not each.column.is_discrete or codes.min() < 0:
         return False
-    if is_named(each.name, f"{AMOUNT}|{CLASSES}|{CODED}"):
+    if is_named(each.name, f"{AMOUNT}|{CLASSES}|{CODED}|{CONDITION}"):
         return False
     if not (each.is_numeric or each.column.is_numbered):
         return False
@@ -56,15 +61,16 @@ def _could_number_sources(each: BagColumn, labels: Labels, classes: IntArray) ->
 
 
 def _means(bags: Bags) -> FloatArray:
-    """The bags' means in some of the features, as ranks, which no outlier can sway."""
-    means = profile_bags(bags).mean[:, :: 1 + bags.n_features // MOST_FEATURES]
-    return pd.DataFrame(means).rank(na_option="top").to_numpy()
+    """The bags' means in some of the features, with a missing one at its feature's average."""
+    means = pd.DataFrame(profile_bags(bags).mean[:, :: 1 + bags.n_features // MOST_FEATURES])
+    return ((means - means.mean()) / means.std()).fillna(0).to_numpy()
 
 
 def _chance_of_interaction(table: FloatArray, codes: IntArray, classes: IntArray) -> float:
-    """A p-value from shuffling what the two main effects leave (Freedman and Lane, 1983).
+    """A p-value from flipping the signs of what the two main effects leave.
 
-    It is 1 for an interaction too weak to matter.
+    Unlike a shuffle, that allows some values to spread more than others. It is 1 for an
+    interaction too weak to matter.
     """
 
     def basis(*factors: IntArray) -> FloatArray:
@@ -87,5 +93,6 @@ def _chance_of_interaction(table: FloatArray, codes: IntArray, classes: IntArray
     observed, rng = f_ratio(left), np.random.default_rng(0)
     if (observed - 1) * cells.shape[1] / len(table) < LEAST_SHARE:
         return 1.0
-    n_as_large = sum(f_ratio(rng.permutation(left)) >= observed for _ in range(N_SHUFFLES))
-    return (1 + n_as_large) / (1 + N_SHUFFLES)
+    flips = rng.choice([-1, 1], size=(N_FLIPS, len(left), 1))
+    n_as_large = sum(f_ratio(signs * left) >= observed for signs in flips)
+    return (1 + n_as_large) / (1 + N_FLIPS)

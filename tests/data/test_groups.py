@@ -187,3 +187,14 @@ def test_sources_that_are_numbered_afresh_in_each_class_are_asked_about(load, rn
 @pytest.mark.parametrize("per_number", [0, 2], ids=["no effect", "one effect in both classes"])
 def test_a_number_that_means_the_same_in_each_class_is_no_group(load, rng, per_number):
     assert load(renumbered(rng, 0, per_number)).groups is None
+
+
+def test_large_effects_that_only_add_up_are_no_group(load, rng):
+    rows = renumbered(rng, 0)
+    rows[list("uvwpqr")] += (8 * rows["label"] + 4 * rows["Tier"]).to_numpy()[:, None]
+    assert load(rows).groups is None
+
+
+@pytest.mark.parametrize("name", ["hour", "Timepoint", "tumour_stage", "concentration"])
+def test_a_condition_may_act_differently_on_each_class(load, rng, name):
+    assert load(renumbered(rng, per_source=0.7).rename(columns={"Tier": name})).groups is None
