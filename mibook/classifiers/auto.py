@@ -1,14 +1,14 @@
 """The classifier that needs no settings: a blend of several views of a bag, chosen by size."""
 
-from typing import Any, Self
+from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ..bags import Bags, BagsLike
+from ..bags import Bags
 from .calibrated import BlendClassifier
 from .ensemble import Blend
 from .linear import SUMMARIES, LinearEngine
-from .members import FIRST_MEMBERS, MEMBERS, ExactMembers, affords_exact, exact_seconds
+from .members import MEMBERS, ExactMembers, affords_exact, exact_seconds
 
 
 class AutoBagClassifier(BlendClassifier):
@@ -56,7 +56,3 @@ class AutoBagClassifier(BlendClassifier):
         if affords_exact(bags):
             return Blend(LinearEngine(), ExactMembers(MEMBERS))
         return Blend(LinearEngine(SUMMARIES))
-
-    def refit_as_stored(self, X: BagsLike, y: ArrayLike) -> Self:
-        """Become the model of a file that holds only its training bags, with the same members."""
-        return self._fit(X, y, lambda *_: Blend(LinearEngine(), ExactMembers(FIRST_MEMBERS)))

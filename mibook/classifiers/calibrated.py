@@ -1,7 +1,6 @@
 """What the classifiers that blend members share: probabilities, decisions and evidence."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +28,6 @@ VIEW_WORDS = {
     "whitened_mean": "the bag's average instance, whitened",
     "joint": "distances, extremes and means together",
     "pooled": "each feature's minimum, maximum and mean",
-    "set_kernel": "the set kernel",
     "wide_kernel": "a wide set kernel",
     "narrow_kernel": "a narrow set kernel",
     "hmd_to": "hmd to the training bags",
@@ -59,15 +57,12 @@ class BlendClassifier(ClassifierMixin, BagPredictor):
         return super()._read(X if isinstance(X, Bags) else Bags(X), reset=reset)
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
-        return self._fit(X, y, self._choose_members)
-
-    def _fit(self, X: BagsLike, y: ArrayLike, choose: Callable[..., Blend]) -> Self:
         check_choice("scoring", self.scoring, ("balanced_accuracy", "accuracy"))
         bags = self._read(X, reset=True)
         self.classes_, sorted_codes = encode_labels(y, bags)
         codes, self._order = pd.factorize(sorted_codes)
         task, self._counts = Task.of_classes(bags, codes), np.bincount(codes)
-        self._blend = choose(bags, self.classes_[self._order])
+        self._blend = self._choose_members(bags, self.classes_[self._order])
         held_out, truth = self._blend.fit(bags, task, self.n_jobs).held_out, codes[task.testable]
         self._slope, self._shifts = calibrate(held_out, truth, self._counts)
 

@@ -36,11 +36,9 @@ MEMBERS = (
     *product(NEAREST, ("none", "standard")),
     *product(("pooled", "joint"), SCALINGS),
     *product(["whitened_mean"], ("standard", "rank")),
-    ("set_kernel", "rank"),
+    *product(("wide_kernel", "narrow_kernel"), ["rank"]),
 )
 """Each as a view and a scaling."""
-FIRST_MEMBERS = tuple(product((*NEAREST, "pooled", "wide_kernel", "narrow_kernel"), SCALINGS))
-"""Those of the model files that hold only their training bags, and are fitted when opened."""
 
 
 def kernel_ridge(kernel: FloatArray, task: Task) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -201,8 +199,9 @@ def exact_seconds(bags: Bags) -> float:
     """Roughly what one core needs to fit `MEMBERS`."""
     n, tables = len(bags), bags.n_instances * bags.n_features * 2.5e-7
     # Without a table of nearest instances, each distance on each scaling makes its own pass.
-    passes = (4 if keeps_table(bags) else 9) * DISTANCES["smd"].seconds(bags, bags)
-    return 0.02 + tables + passes + n**2 * (6e-7 + 3e-10 * n)
+    nearest = (3 if keeps_table(bags) else 8) * DISTANCES["smd"].seconds(bags, bags)
+    set_kernels = 2 * DISTANCES["convolution"].seconds(bags, bags)
+    return 0.02 + tables + nearest + set_kernels + n**2 * (6e-7 + 3e-10 * n)
 
 
 def affords_exact(bags: Bags) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from ..bags import Bags, FloatArray
 from ..distances import DISTANCES, default_gamma, instance_distances, pairwise_distances, set_kernel
 from ..transformers import BagPooler
-from .linear.chunks import scatter, thin
+from .linear.chunks import scatter
 from .linear.views import WHITENING_ROWS, damp, likeness, loud_axes
 from .task import Task
 
@@ -83,23 +83,17 @@ class ByWhitenedMeans:
 
 
 class BySetKernel:
-    """The normalised set kernel at a multiple of the default γ, on `quota` instances a bag."""
+    """The normalised set kernel, at a multiple of the default γ."""
 
-    def __init__(self, factor: float, quota: int | None = None) -> None:
-        self.factor, self.quota = factor, quota
-
-    def _sample(self, bags: Bags) -> Bags:
-        if self.quota is None or bags.sizes.max() <= self.quota:
-            return bags
-        tables, weights = zip(*thin(bags, self.quota), strict=True)
-        return Bags(tables, weights if bags.weights else None)
+    def __init__(self, factor: float) -> None:
+        self.factor = factor
 
     def learn(self, bags: Bags, task: Task) -> FloatArray:
         self.gamma = self.factor * default_gamma(bags)
-        return set_kernel(self._sample(bags), gamma=self.gamma)
+        return self.between(bags, bags)
 
     def between(self, queries: Bags, bags: Bags) -> FloatArray:
-        return set_kernel(self._sample(queries), self._sample(bags), gamma=self.gamma)
+        return set_kernel(queries, bags, gamma=self.gamma)
 
 
 Similarity: TypeAlias = ByDistances | ByPooling | ByWhitenedMeans | BySetKernel
@@ -111,8 +105,7 @@ SIMILARITIES: dict[str, Similarity] = {
     "single": ByDistances("single"),
     "whitened_mean": ByWhitenedMeans(),
     "pooled": ByPooling(),
-    "set_kernel": BySetKernel(8, quota=128),
     "wide_kernel": BySetKernel(1),
     "narrow_kernel": BySetKernel(8),
 }
-"""By the names that model files use. The last two serve only `members.FIRST_MEMBERS`."""
+"""By the names that model files use."""

@@ -105,12 +105,6 @@ class CovariateModel(BagPredictor):
         self.estimator_, self._covariates = state["estimator"], state["covariates"]
         self._fit_regression(state["training_rows"], state["n_covariates"], state["labels"])
 
-    def refit_as_stored(self, X: BagsLike, y: ArrayLike) -> Self:
-        """Fit on the training bags of a model file that holds those, and no state."""
-        if not hasattr(self.estimator, "refit_as_stored"):
-            return self.fit(X, y)
-        return self.fit(X, y, fitted=[clone(self.estimator).refit_as_stored(X, y)])
-
     def _beside(self, table: FloatArray, bags: Bags | None) -> FloatArray:
         if self.estimator_ is None:
             return table

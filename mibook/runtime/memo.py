@@ -29,7 +29,7 @@ def _size(value: Any) -> int:
 
 
 class _BySize(ChainMap[Hashable, Any]):
-    """Values that drop the least recently used, where small ones can keep half of the room.
+    """Values that drop the least recently used, and large ones before small ones.
 
     Each fold leaves large tables that are quickly made. They must not push out the small matrices
     that took whole passes, and that the next fold needs.

@@ -198,11 +198,10 @@ def _bags(parts: dict[str, Any]) -> Bags:
 def _estimator(estimator: Any, parts: dict[str, Any]) -> Any:
     name = type(estimator).__name__
     if "state" not in parts:
-        # A class whose way of fitting has changed since such files were written keeps the old one.
-        getattr(estimator, "refit_as_stored", estimator.fit)(parts["training"], parts["labels"])
+        estimator.fit(parts["training"], parts["labels"])
         if _differ(estimator, parts["answers"], parts["training"]):
             warnings.warn(
-                "Fitted again here, this model answers a little differently than when "
+                "Fitted again here, this model answers differently than when "
                 "it was saved. Its versions say which releases made it.",
                 stacklevel=2,
             )

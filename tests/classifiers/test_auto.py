@@ -179,6 +179,21 @@ def test_weights_count_and_weight_zero_is_absence():
     assert abs(answers(Bags(data.bags, [[9, 1, 1, 1]] * 40), data.labels) - plain).max() > 0.05
 
 
+def test_the_shape_of_large_bags_is_learned_in_any_order_of_their_rows(rng):
+    def bag(label):  # Only how often the two features agree in sign tells the class.
+        first, second = rng.normal(size=(2, 300))
+        agrees = rng.random(300) < 0.5 + 0.15 * label
+        return np.column_stack([first, np.copysign(second, first) * np.where(agrees, 1, -1)])
+
+    labels = np.arange(70) % 2
+    bags = list(map(bag, labels))
+    model = AutoBagClassifier().fit(bags[:30], labels[:30])
+    chances = model.predict_proba(bags[30:])
+    assert roc_auc_score(labels[30:], chances[:, 1]) > 0.95
+    shuffled = list(map(rng.permutation, bags[30:]))
+    assert_allclose(model.predict_proba(shuffled), chances, atol=1e-5)
+
+
 def test_gaps_are_filled_from_the_training_bags_only_where_allowed(rng):
     data = mibook.make_bags(n_bags=40, bag_size=4)
     holed = [np.where(rng.random(bag.shape) < 0.1, np.nan, bag) for bag in data.bags]

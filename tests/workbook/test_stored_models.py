@@ -26,7 +26,7 @@ KINDS = {
         "pooled_linear": METHODS["pooled_linear"].estimator(),
         "instance": classifiers.InstanceClassifier(),
         "attention": classifiers.AttentionClassifier(),
-        "auto_fitted": classifiers.AutoBagClassifier(),
+        "auto": classifiers.AutoBagClassifier(),
     },
     "regression": {
         "knn": classifiers.BagKNeighborsRegressor(),
