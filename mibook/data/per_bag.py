@@ -208,6 +208,7 @@ class Description:
             said = (
                 "These columns have one value per {bag}: {listed}. Give {option} those that are "
                 "known beforehand, such as age or site, to see whether the {instances} add to them."
+                " One that follows from the {label}, such as the time to a relapse, would leak it."
             )
             fields = {"columns": names, "listed": quoted(names), "option": Option("covariates")}
             notes.append(Finding("covariates", said, **fields))

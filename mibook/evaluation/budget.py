@@ -136,8 +136,9 @@ class Lineup:
         found = [
             Finding(
                 "prototypes",
-                "The {bags} are too large for exact distances, so the methods that use distances "
-                "saw each as {n} prototypes: averages of {instances} that are alike.",
+                "There are too many {instances} for exact distances, so the methods that use "
+                "distances saw each {bag} as {n} prototypes: averages of {instances} that are "
+                "alike.",
                 n=n,
             )
             for n in sorted({each.n_prototypes for each in entries if each.n_prototypes})

@@ -19,6 +19,8 @@ from .methods import METHODS
 from .results import DETECTABLE, RESULT, Results
 
 DISTRUST = ("shuffled", "giveaway", "copies")
+VISIBLE_GAP = 0.05
+"""A share that is further behind is not called about as good, even if the test cannot tell."""
 """The kinds of finding that a reader must see before the result."""
 
 _MEANINGS = {
@@ -68,11 +70,11 @@ def _success(result: Results) -> list[Finding]:
     simple = [name for name in result.candidates if name in result.baselines]
     if simple:
         name = next((name for name in simple if name not in result.beaten), simple[0])
-        template = (
-            "That is clearly better than the best simple method, {method} ({value})."
-            if name in result.beaten
-            else "A simple method, {method}, does about as well ({value})."
-        )
+        template = "A simple method, {method}, does about as well ({value})."
+        if name in result.beaten:
+            template = "That is clearly better than the best simple method, {method} ({value})."
+        elif score.is_share and mean - table.at[name, "mean"] > VISIBLE_GAP:
+            template = "A simple method, {method}, scores lower ({value}), perhaps by chance."
         method, value = (
             method_title(result, result.methods[name]),
             score.write(table.at[name, "mean"]),

@@ -176,8 +176,8 @@ def _show_populations(out: Report, evidence: Evidence, found: Populations) -> No
     names = {"side": "speaks for", "count": out.voice.instances, "share": "share there (%)"}
     shown = table[["population", "side", "description", "count", "share", "others", "p"]]
     caption = (
-        "The populations. p comes from shuffling the {label} among held-out {bags}, and allows "
-        "for the search."
+        "The populations. p comes from shuffling the {label} of held-out {bags}, and allows "
+        "for the search and for any groups."
     )
     shown = shown.assign(side=[_toward(out, evidence, side) for side in shown["side"]])
     shown = shown.rename(columns=names | {"others": "elsewhere (%)"})

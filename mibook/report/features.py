@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..data.association import ALPHA
 from ..findings import Finding
 from ..plots import plot_ranking
 from ..text import p_value
@@ -47,7 +48,10 @@ def show_features(
     table = ranking[["rank", "feature", "criterion", "best_rank", "worst_rank", "p"]].head(SHOWN)
     table = table.rename(columns={"criterion": score})
     names = {score: "score", "best_rank": "best rank", "worst_rank": "worst rank"}
-    caption = "p comes from shuffling the {label}, and allows for the number of features."
+    caption = (
+        "p comes from shuffling the {label}, and allows for the number of features. A feature "
+        f"stands out if p is at most {ALPHA}."
+    )
     out.grid("best-features", table, caption, shown=table.rename(columns=names), decimals=3)
 
 

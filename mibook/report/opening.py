@@ -54,7 +54,7 @@ def show_opening(
     if result.found:
         beyond = [added, levels, *scores[:1]]
         beyond = [each for each in beyond if each not in weak]
-        out.conclude(measure, said.get("simple method"), *beyond)
+        out.conclude(measure, _groups(result), said.get("simple method"), *beyond)
     else:
         out.conclude(measure, said["detectable"], *scores[:1])
     _show_picture(out, result, said.get("simple method"), tested)
@@ -63,6 +63,12 @@ def show_opening(
         (clearest or unexplained) if result.found else None,
         _next_step(result, leaks, {each.kind for each in weak if each}, tested, trend),
     )
+
+
+def _groups(result: Comparison) -> Finding | None:
+    if result.bags.groups is None:
+        return None
+    return sentence("It rests on {count:,} independent {groups}.", count=len(set(result.units)))
 
 
 def _may_mirror(result: Comparison) -> bool:

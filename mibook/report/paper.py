@@ -1,5 +1,7 @@
 """The data, the limits of the result, and the methods in a paper's words."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -19,6 +21,13 @@ from .study import Study
 from .wording import Words, listed, sentence
 
 MOST_DOUBTS = 3
+TRANSFORMS = {
+    "layer": "The values were those of the layer {value}.",
+    "embedding": "The features were those of the embedding {value}.",
+    "compensate": "Each file was compensated with its own spillover matrix.",
+    "arcsinh": "Each marker was transformed as arcsinh(x / {value}).",
+}
+"""By option of `load`."""
 
 
 def show_data(out: Report, study: Study, result: Comparison, summary: Summary) -> None:
@@ -112,6 +121,7 @@ def _protocol(study: Study, result: Comparison, plan: Plan, seed: int) -> list[W
             n_classes=target.kinds.max() + 1,
             classes=quoted(np.unique(target.values)) if has_classes else "",
         ),
+        *_transforms(data.options),
         None
         if data.positive is None
         else sentence("The positive class was {name}.", name=quoted([result.positive])),
@@ -137,11 +147,23 @@ def _protocol(study: Study, result: Comparison, plan: Plan, seed: int) -> list[W
         "not means over the folds."
         if result.score.by_fold and not result.score.averages(result.answers)
         else None,
+        sentence("The {score} is a mean over the folds.", score=result.score.title)
+        if result.score.averages(result.answers)
+        else None,
         "The 95 % intervals come from how the score varies between independent "
         + ("{bags}" if bags.groups is None else "{groups}")
         + ", widened because training sets overlap"
         + (", and for shares follow Wilson (1927). " if has_classes else ". ")
         + "Differences were tested in pairs on the same {bags}, with Holm's (1979) adjustment.",
+    ]
+
+
+def _transforms(options: dict[str, Any]) -> list[Words]:
+    """Which values were read, and what was done to them in reading."""
+    return [
+        sentence(text, value=options[name])
+        for name, text in TRANSFORMS.items()
+        if options.get(name)
     ]
 
 

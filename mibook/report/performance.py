@@ -43,6 +43,8 @@ def show_performance(out: Report, study: Study, result: Comparison, n_folds: int
     scores = measures[measures.index.isin(list(result.target.scores))]
     shown = pd.DataFrame({"measure": scores["title"], "value (95 % interval)": scores["text"]})
     caption = "Every measure on held-out {bags}."
+    if isinstance(result.target, Classes) and result.score.averages(result.answers):
+        caption += " Means over the folds can differ a little from the counts above."
     caption += " In the file, a share runs from 0 to 1." * isinstance(result.target, Classes)
     table = measures.drop(columns="text").reset_index()
     out.grid("measures", table, caption, shown=shown.reset_index(drop=True))
@@ -192,7 +194,7 @@ def _trend(before: pd.Series) -> Finding:
     if before["gain"] > 0 and before["p"] < ALPHA:
         return Finding("rising", "More {bags} would probably help: the score is still rising.")
     if before["gain"] > 0:
-        return Finding("unclear", "Not clearly: the score rose by no more than chance could give.")
+        return Finding("unclear", "Perhaps: the score rose, but that could be chance.")
     return Finding("flat", "There is no sign of it: fewer {bags} did as well.")
 
 

@@ -16,7 +16,7 @@ from .wording import ENDS, Words, decimals, heading, in_units, listed, sentence
 
 FEW_VALUES = 6
 """A covariate of numbers has levels if it has no more values than this, as a batch number does."""
-OF_TEST = ("seen", "new score", "unknown labels")
+OF_TEST = ("seen", "new score", "unknown labels", "absent classes")
 """The kinds of finding that give a cohort's scores."""
 
 

@@ -46,7 +46,7 @@ def score_predictions(
         place_of = {name: place for place, name in enumerate(classes.tolist())}
         places = np.array([place_of.get(each, -1) for each in labels.tolist()])
         known, values = places >= 0, target.classes[places[places >= 0]]
-        findings += _shares(model, values)
+        findings += _absent(target, values) or _shares(model, values)
     if not known.all():
         text = "The scores leave out {count:,} of the new {bags}: the model has never seen {names}."
         names = quoted(pd.unique(labels[~known]))
@@ -63,6 +63,8 @@ def score_predictions(
     study = pd.DataFrame(columns=list(ENDS)) if model.scores is None else model.scores
     scoring = target.check_scoring(next(iter(study.index), None))
     new = HeldOut(data.bags[known], target, [answers], np.arange(known.sum()), scoring).measures()
+    if isinstance(target, Classes) and len(set(values)) == 1:  # Only its sensitivity is known.
+        new = new[~new.index.isin(list(target.scores))]
 
     table = new[["title"]].copy()
     if positive is not None and isinstance(target, Classes) and len(target.classes) == 2:
@@ -100,6 +102,13 @@ def _compare(row: pd.Series, score: Score | None) -> Finding:
         "study": score.write(*study),
     }
     return Finding("new score", text + ".", title=row["title"], is_worse=is_worse, **fields)
+
+
+def _absent(target: Classes, labels: NDArray[Any]) -> list[Finding]:
+    if not (absent := np.setdiff1d(target.classes, labels).tolist()):
+        return []
+    text = "None of the new {bags} is labelled {names}, so the scores say nothing of such {bags}."
+    return [Finding("absent classes", text, names=quoted(absent))]
 
 
 def _shares(model: Model, labels: NDArray[Any]) -> list[Finding]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from anndata import AnnData
 from sklearn.model_selection import cross_val_predict
 
 import mibook
@@ -18,7 +19,7 @@ from mibook.evaluation import METHODS, from_settings, make_folds
 from mibook.report.output import FILES
 from mibook.text import to_latex
 from mibook.workbook import predict, read_config
-from tests.report.reading import QUICK, contents, opening, page, read, rows
+from tests.report.reading import QUICK, contents, opening, page, read, rows, slides
 
 
 def test_from_a_file_of_awkward_text_to_a_page_and_to_predictions(tmp_path, capsys):
@@ -111,6 +112,24 @@ def test_the_paragraph_says_when_scores_are_pooled(in_process):
     table.to_csv("cells.csv", index=False)
     assert main(["report", "cells.csv", "--out", "r", *QUICK]) == 0
     assert "computed from the pooled predictions" in page("r").text
+    assert "is a mean over the folds" not in page("r").text
+
+
+def test_the_answer_says_on_how_many_patients_it_rests(in_process):
+    table = slides()
+    table["patient"] = "P" + (table.index // 36 * 2 + table.index // 9 % 2).astype(str)
+    table.to_csv("cells.csv", index=False)
+    assert main(["report", "cells.csv", "--out", "r", *QUICK]) == 0
+    assert "It rests on 30 independent patients." in page("r").text
+
+
+def test_the_paragraph_names_a_transform_and_the_mean_over_folds(in_process):
+    table = rows()
+    cells = table[["slide", "label"]].set_axis(table.index.astype(str))
+    AnnData(table.select_dtypes(float).to_numpy(), obs=cells).write_h5ad("cells.h5ad")
+    assert main(["report", "cells.h5ad", "--arcsinh", "5", "--out", "r", *QUICK]) == 0
+    assert "transformed as arcsinh(x / 5" in page("r").text
+    assert "balanced accuracy is a mean over the folds" in page("r").text
 
 
 def test_what_the_report_states_is_held_out(in_process):

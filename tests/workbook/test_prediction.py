@@ -137,7 +137,7 @@ def test_new_data_with_labels_is_scored_beside_the_study(capsys):
     assert "3 of the new molecules are training molecules" in capsys.readouterr().out
 
 
-def test_one_class_against_the_rest_and_a_cohort_of_one_class():
+def test_one_class_against_the_rest_and_a_cohort_of_one_class(capsys):
     def three(seed):
         table = molecules(seed, effect=20)
         return table.assign(label=table["label"].mask(table.index % 24 < 6, "toxic"))
@@ -151,6 +151,8 @@ def test_one_class_against_the_rest_and_a_cohort_of_one_class():
     said = run(three(1).query("label == 'active'"))
     stated = pd.read_csv("said-scores.csv", index_col=0).loc["sensitivity: active", "new"]
     assert stated == pytest.approx((said["predicted"] == "active").mean(), rel=1e-5)
+    assert pd.read_csv("said-scores.csv", index_col=0).index.tolist() == ["sensitivity: active"]
+    assert "is labelled 'not active', so the scores say nothing" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("method", [BagKNeighborsRegressor, AutoBagRegressor])
