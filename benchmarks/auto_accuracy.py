@@ -109,7 +109,7 @@ def main() -> None:
         print(name, {method: round(x, 1) for method, x in rows[name].items()}, flush=True)
     table = pd.DataFrame.from_dict(rows, orient="index")
     print(table.assign(design=table.index.isin(DESIGN)).round(1).to_string())
-    if "auto" in table:
+    if "auto" in table and table.columns.isin(RIVALS).any():
         leads = table.filter(items=RIVALS).rsub(table["auto"], axis=0)
         print("auto's lead, without the simulated sets")
         print(leads[~leads.index.str.startswith("wide")].agg(["mean", "min"]).round(1).to_string())
