@@ -37,6 +37,8 @@ def execute(config: Config, draft: Path, folder: Path, talk: bool) -> nbformat.N
             DESTINATION_VARIABLE: str(folder.resolve()),
             "IPYTHONDIR": private,  # No user's start-up files, and no history to share.
             "PYTHONHASHSEED": "0",
+            # glibc would give each thread a heap of its own, and keep what each has freed.
+            "MALLOC_ARENA_MAX": os.environ.get("MALLOC_ARENA_MAX", "2"),
         }
         resources = {CACHE_VARIABLE: config.cache, CLUSTER_VARIABLE: config.cluster}
         variables |= {name: value for name, value in resources.items() if value}
