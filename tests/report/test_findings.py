@@ -285,7 +285,7 @@ def test_stand_ins_are_named_and_a_huge_table_is_parquet(monkeypatch):
     monkeypatch.setattr("mibook.evaluation.budget.Budget.count_prototypes", lambda _: 3)
     monkeypatch.setattr("mibook.report.output.MOST_ROWS", 200)
     soup = report(slides(n=30))
-    assert "saw each as 3 prototypes" in soup.text
+    assert "saw each slide as 3 prototypes" in soup.text
     assert not Path("r/instances.csv").exists()
     instances = pd.read_parquet("r/instances.parquet")
     assert len(instances) == 270
