@@ -19,9 +19,9 @@ from .methods import METHODS
 from .results import DETECTABLE, RESULT, Results
 
 DISTRUST = ("shuffled", "giveaway", "copies")
+"""The kinds of finding that a reader must see before the result."""
 VISIBLE_GAP = 0.05
 """A share that is further behind is not called about as good, even if the test cannot tell."""
-"""The kinds of finding that a reader must see before the result."""
 
 _MEANINGS = {
     "accuracy": "{share} {bags} are right",

@@ -11,6 +11,7 @@ from scipy.stats import chi2_contingency
 from ..data import Dataset
 from ..evaluation.cohorts import count_seen
 from ..evaluation.held_out import HeldOut
+from ..evaluation.verdict import stated
 from ..findings import Finding
 from ..target import Answers, Classes, Score
 from ..target.scores import CLASS_SCORES
@@ -97,10 +98,7 @@ def _compare(row: pd.Series, score: Score | None) -> Finding:
         is_worse = bool(is_clear) and side == "worse"
         text += f", clearly {side} than" if is_clear else ", against"
         text += " {study} in the study's cross-validation"
-    fields = {
-        "new": score.write(*new).replace("(", "(95 % interval "),
-        "study": score.write(*study),
-    }
+    fields = {"new": stated(score, pd.Series(new, list(ENDS))), "study": score.write(*study)}
     return Finding("new score", text + ".", title=row["title"], is_worse=is_worse, **fields)
 
 

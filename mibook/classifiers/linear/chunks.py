@@ -150,17 +150,10 @@ def draw_sample(bags: Bags, task: Task, n_jobs: int | None = None) -> Chunk:
     fits = np.minimum(present_sizes(bags), quota)[drawn].cumsum() <= budget
     chosen = bags[positions := np.sort(drawn[fits])]
     if quota < present_sizes(chosen).max():
-        pairs = thin(chosen, quota, n_jobs)
+        pairs = chosen.map_bags(("sample", quota), partial(_thin, quota=quota), n_jobs=n_jobs)
     else:
         pairs = list(map(_present, chosen, chosen.weights or [None] * len(chosen)))
     return Chunk.pack(positions, pairs, bags.has_missing)
-
-
-def thin(
-    bags: Bags, quota: int, n_jobs: int | None = None
-) -> list[tuple[Table, FloatArray | None]]:
-    """At most `quota` of each bag's instances, with their weights."""
-    return bags.map_bags(("sample", quota), partial(_thin, quota=quota), n_jobs=n_jobs)
 
 
 def scatter(n: int, count: int) -> IntArray:
